@@ -1,0 +1,1 @@
+"""Bundled studies and the scripts that draw their figures."""

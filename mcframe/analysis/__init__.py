@@ -1,0 +1,1 @@
+"""Summaries, comparisons, tables, plots and reports of stored studies."""

@@ -1,0 +1,35 @@
+"""The `mcframe` command. Each subcommand is a module here, which imports heavy libraries only when run."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mcframe import __version__
+from mcframe.errors import InputError
+
+_COMMANDS = ["init", "check", "run", "status", "summary", "report", "replay", "fit", "list"]
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"mcframe.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _Refusal(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mcframe")
+def main() -> None:
+    """Run Monte Carlo studies on a laptop or a cluster, and analyse them."""

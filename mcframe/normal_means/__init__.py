@@ -1,0 +1,1 @@
+"""Models, methods and metrics for studies of sparse normal means."""

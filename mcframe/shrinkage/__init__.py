@@ -1,0 +1,1 @@
+"""Shrinkage priors and testing rules: arrays in, arrays out."""

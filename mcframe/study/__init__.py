@@ -1,0 +1,1 @@
+"""The study engine. It knows no statistics."""
