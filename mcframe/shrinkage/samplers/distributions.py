@@ -63,6 +63,11 @@ def log_gig(stream: Stream, power: float, log_chi: float) -> float:
     The density of log x is log-concave. As in Devroye (2014), the envelope is flat around the mode and
     follows a tangent on each side. χ may be too small to hold as a number.
     """
+    if power < -0.5 and log_chi < -2:  # x is then nearly inverse gamma: try that first, as it is quicker
+        log_x = log_chi - math.log(2) - log_gamma(stream, -power)
+        if log_x < -40 or math.exp(log_x) < 2 * exponential(stream):
+            return log_x
+
     chi = math.exp(log_chi)
     large = (abs(power) + math.sqrt(power * power + chi)) / 2
     right, left = (large, chi / (4 * large)) if power >= 0 else (chi / (4 * large), large)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcframe.jit import jit
 from mcframe.shrinkage import checks
-from mcframe.shrinkage.samplers import horseshoe
+from mcframe.shrinkage.samplers import horseshoe, ridge
 from mcframe.shrinkage.samplers.distributions import laplace_mixing, log_gig
 from mcframe.shrinkage.samplers.slicing import next_slice, start_slice
 from mcframe.shrinkage.samplers.state import (
@@ -96,6 +96,15 @@ def _update_tau(stream: Stream, chain: Chain, settings: Settings) -> None:
 
 
 @jit
+def _cross_ridge(stream: Stream, chain: Chain, settings: Settings) -> None:
+    tau = chain.parameters[GLOBAL]
+    new = tau * math.exp(ridge.long_step(stream)) if settings.low < settings.high else tau
+    before, after = _log_hyperprior(settings, tau), _log_hyperprior(settings, new)
+    if ridge.cross(stream, chain, ridge.Shape(tau, 0.0, before), ridge.Shape(new, 0.0, after)):
+        chain.parameters[GLOBAL] = new
+
+
+@jit
 def _update_light_tailed(stream: Stream, chain: Chain, family: int) -> None:
     """Draw θ, and then λ² from its generalised inverse Gaussian distribution."""
     tau, sigma, variance = chain.parameters[GLOBAL], chain.parameters[SIGMA], chain.variance
@@ -116,6 +125,8 @@ def advance(stream: Stream, chain: Chain, settings: Settings, tally: Tally, swee
             _update_tau(stream, chain, settings)
         update_sigma(stream, chain)
         if settings.family == HORSESHOE:
+            if chain.jeffreys:
+                _cross_ridge(stream, chain, settings)
             horseshoe.gibbs_step(stream, chain, chain.parameters[GLOBAL], 0.0)
             horseshoe.jump_step(stream, chain, chain.parameters[GLOBAL], 0.0)
         else:

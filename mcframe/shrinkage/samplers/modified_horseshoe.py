@@ -8,7 +8,7 @@ import numpy as np
 
 from mcframe.jit import jit
 from mcframe.shrinkage import checks
-from mcframe.shrinkage.samplers import horseshoe
+from mcframe.shrinkage.samplers import horseshoe, ridge
 from mcframe.shrinkage.samplers.slicing import next_slice, start_slice
 from mcframe.shrinkage.samplers.state import GLOBAL, Chain, log_and_ratio, log_likelihood, update_sigma
 from mcframe.shrinkage.samplers.tally import Tally, record
@@ -80,12 +80,26 @@ def _update_tilt(stream: Stream, chain: Chain) -> None:
 
 
 @jit
+def _cross_ridge(stream: Stream, chain: Chain, settings: Settings) -> None:
+    tilt, m = -chain.parameters[GLOBAL], chain.y.size
+    old = new = ridge.Shape(1.0, tilt, 0.0)
+    if settings.free:
+        proposed = tilt * math.exp(ridge.long_step(stream))
+        old = ridge.Shape(1.0, tilt, _log_hyperprior(tilt, m))
+        new = ridge.Shape(1.0, proposed, _log_hyperprior(proposed, m))
+    if ridge.cross(stream, chain, old, new):
+        chain.parameters[GLOBAL] = -new.tilt
+
+
+@jit
 def advance(stream: Stream, chain: Chain, settings: Settings, tally: Tally, sweeps: int) -> None:
     """Run and record sweeps."""
     for _ in range(sweeps):
         if settings.free:
             _update_tilt(stream, chain)
         update_sigma(stream, chain)
+        if chain.jeffreys:
+            _cross_ridge(stream, chain, settings)
         horseshoe.gibbs_step(stream, chain, 1.0, -chain.parameters[GLOBAL])
         horseshoe.jump_step(stream, chain, 1.0, -chain.parameters[GLOBAL])
         record(chain, tally)
