@@ -13,7 +13,7 @@ from typing import Any
 
 from mcframe.study.clusters.parcel import Parcel
 
-_THREADS = "OMP OPENBLAS MKL BLIS NUMEXPR NUMBA RAYON".split()
+_THREADS = ["OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA", "RAYON"]
 _ENVIRONMENT = {
     **{f"{library}_NUM_THREADS": "1" for library in _THREADS},
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -141,9 +141,9 @@ class Host:
                 with self._changed:
                     if self._closed:
                         return "closed", None
-                    runner = self._idle.pop() if self._idle else None
+                    idle = self._idle.pop() if self._idle else None
                     template = self._template
-                runner = runner or _Runner(template)
+                runner = idle or _Runner(template)
                 try:
                     reply = runner.run(task, say)
                 except _Ended as error:

@@ -7,6 +7,7 @@ imports made inside a function and for the few objects that pickle only by name.
 import dis
 import functools
 import io
+import marshal
 import pickle
 import site
 import sys
@@ -62,6 +63,8 @@ class _Pickler(cloudpickle.Pickler):
         super().__init__(self.buffer, pickle.HIGHEST_PROTOCOL)
 
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, CodeType):  # cloudpickle would drop the file name, which tracebacks need
+            return marshal.loads, (marshal.dumps(obj),)
         if isinstance(obj, ModuleType):
             self.modules.add(obj.__name__)
         elif isinstance(obj, FunctionType | type):

@@ -38,7 +38,19 @@ class Parcel:
         sys.path += self.folders
         for file, source in self.sources.values():  # for tracebacks
             linecache.cache[file] = (len(source), None, decode_source(source).splitlines(True), file)
+        if any(b"numba" in source for _, source in self.sources.values()):
+            _never_cache({file for file, _ in self.sources.values()})
         return pickle.loads(self.job)
+
+
+def _never_cache(files: set[str]) -> None:
+    """Ignore numba's `cache=True` in `files`: it needs them on disk, and misses edits to what they call."""
+    from numba.core import caching
+
+    def new(cls: type, py_func: Callable[..., Any]) -> Any:
+        return caching.NullCache() if py_func.__code__.co_filename in files else object.__new__(cls)
+
+    setattr(caching.Cache, "__new__", new)  # noqa: B010
 
 
 class _Importer:

@@ -58,7 +58,8 @@ class Pool:
         self.memory: float | None = None
         self.pending = 0
         self.environments: list[dict[str, str]] = []
-        self._client, self._supplier, self._say = client, supplier, say
+        self._client: Any = client  # its methods' types cover blocking and asynchronous use at once
+        self._supplier, self._say = supplier, say
         self._name = f"mcframe-{uuid.uuid4().hex}"
         self._seconds_left = math.inf
         self._news: queue.SimpleQueue[Callable[[], Outcome | None]] = queue.SimpleQueue()
@@ -76,6 +77,7 @@ class Pool:
             (worker,) = self._client.cluster.workers.values()
             self._client.sync(worker.plugin_add, plugin, self._name, catch_errors=False)
         else:
+            self._check_pythons()
             self._client.register_plugin(plugin)
             refusals = self._client.run(gate.refusal, self._name, on_error="ignore")
             if refused := sorted(filter(None, refusals.values())):
@@ -126,6 +128,15 @@ class Pool:
             self._client.unsubscribe_topic(self._name)
             unregister = self._client.scheduler.unregister_worker_plugin
             self._client.sync(unregister, name=self._name, callback_timeout=_CLOSE_SECONDS)
+
+    def _check_pythons(self) -> None:
+        """Functions travel as bytecode, which another Python cannot run."""
+        versions = self._client.get_versions()
+        peers = {f"worker {address}": theirs for address, theirs in versions["workers"].items()}
+        ours = versions["client"]["packages"]["python"].split(".")[:2]
+        for peer, theirs in {"the scheduler": versions["scheduler"], **peers}.items():
+            if (python := theirs["packages"]["python"].split(".")[:2]) != ours:
+                raise InputError(f"{peer} has Python {'.'.join(python)}, and this run has {'.'.join(ours)}")
 
     def _start(self, coroutine: Coroutine[Any, Any, None]) -> None:
         if self._client.status != "running":

@@ -93,7 +93,10 @@ def own(options: dict[str, Any], security: Security, workers: dict[str, Any]) ->
     fixed = {"dashboard": False, "security": security}
     spec = {"cls": Scheduler, "options": {"dashboard_address": LOOPBACK, **options, **fixed}}
     with _quiet(), dask.config.set(WORKER_SETTINGS | _SCHEDULER_SETTINGS):
-        cluster = SpecCluster(workers, spec, security=security)
+        try:
+            cluster = SpecCluster(workers, spec, security=security)
+        except RuntimeError as error:
+            raise InputError(f"cannot start the Dask scheduler: {error.__cause__ or error}") from error
         try:
             client = Client(cluster, set_as_default=False)
             try:
@@ -126,7 +129,7 @@ def running(address: str, tls: TLS | None) -> Iterator[Connected]:
     security = _security(tls) if tls and any(tls) else Security()
     if "://" not in address:
         address = f"{'tls' if security.require_encryption else 'tcp'}://{address}"
-    if address.startswith("tls://") and not security.tls_client_cert:
+    if address.startswith("tls://") and not security.get_tls_config_for_role("client")["cert"]:
         raise InputError(f"{address} needs credentials: give --tls-ca-file, --tls-cert and --tls-key")
     with _quiet():
         try:

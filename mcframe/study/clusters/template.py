@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mcframe.study.clusters import runner, watch
 from mcframe.study.clusters.parcel import Parcel
@@ -74,15 +74,17 @@ def _serve(control: socket.socket, parcel: Parcel) -> None:
         _, descriptors, _, _ = socket.recv_fds(control, 1, 2)
         if not descriptors:
             return
-        tasks, obituary = map(Connection, descriptors)
+        tasks: Connection = Connection(descriptors[0])
+        obituary: Connection = Connection(descriptors[1])
         position = mmap.mmap(-1, watch.POSITION_BYTES)
         stack, stack_end = os.pipe()
         os.set_blocking(stack, False)
         if not (pid := os.fork()):
             signal.set_wakeup_fd(-1)
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for inherited in (control, woken, wake, obituary, *children.values()):
-                inherited.close()
+            inherited: list[Any] = [control, woken, wake, obituary, *children.values()]
+            for resource in inherited:
+                resource.close()
             _run(parcel, tasks, position, stack_end)
         tasks.close()
         os.close(stack_end)
