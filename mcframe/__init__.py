@@ -10,22 +10,42 @@ if TYPE_CHECKING:
     from mcframe import theory
     from mcframe.analysis import plots
     from mcframe.analysis.compare import compare
+    from mcframe.analysis.performance import performance
+    from mcframe.analysis.risk import against_theory
     from mcframe.analysis.summary import summarize
+    from mcframe.analysis.tables import table
     from mcframe.shrinkage.fit import fit
     from mcframe.study.api import Study, open, replay
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Study", "batch", "compare", "fit", "open", "plots", "replay", "summarize", "theory"]
+__all__ = [
+    "InputError",
+    "Study",
+    "against_theory",
+    "batch",
+    "compare",
+    "fit",
+    "open",
+    "performance",
+    "plots",
+    "replay",
+    "summarize",
+    "table",
+    "theory",
+]
 
 # Loaded on first use, so that `mcframe --help` and workers import only what they need.
 _MODULES = {"plots": "mcframe.analysis.plots", "theory": "mcframe.theory"}
 _HOMES = {
     "Study": "mcframe.study.api",
+    "against_theory": "mcframe.analysis.risk",
     "compare": "mcframe.analysis.compare",
     "fit": "mcframe.shrinkage.fit",
     "open": "mcframe.study.api",
+    "performance": "mcframe.analysis.performance",
     "replay": "mcframe.study.api",
     "summarize": "mcframe.analysis.summary",
+    "table": "mcframe.analysis.tables",
 }
 
 

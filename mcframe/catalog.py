@@ -1,4 +1,8 @@
-"""Where the built-in models, methods and metrics live, as "module:function". Nothing is imported here."""
+"""Where the built-in models, methods and metrics live, as "module:function". None is imported here."""
+
+from pathlib import Path
+
+PRIORS = tuple(sorted(path.stem for path in Path(__file__).parent.glob("shrinkage/priors/[a-z]*.py")))
 
 
 def _in(module: str, names: str) -> dict[str, str]:
@@ -6,10 +10,7 @@ def _in(module: str, names: str) -> dict[str, str]:
 
 
 MODELS = _in("models", "two_groups spikes")
-METHODS = _in("rules", "oracle bh bonferroni lasso ebayes_thresh") | _in(
-    "bayes",
-    "horseshoe hib modified_horseshoe laplace half_normal dirichlet_laplace point_mass horseshoe_plus gdp tpbn",
-)
+METHODS = _in("rules", "oracle bh bonferroni lasso ebayes_thresh") | _in("bayes", " ".join(PRIORS))
 METRICS = _in("metrics", "mp regret fdp type1 type2 squared_error coverage width tau")
 
 # Fields that are worked out from others, by name, when a model does not supply them.

@@ -93,7 +93,7 @@ class _Cache(NullCache):
                 partial.unlink(missing_ok=True)
 
 
-def jit(function: Any = None, /, *, fast: bool = False, inline: bool = False) -> Any:
+def jit(function: Any = None, /, *, fast: bool = False, inline: bool = False, bare: bool = False) -> Any:
     """Compile a kernel: cached, free of the GIL, and with NumPy's rules for division by zero.
 
     Parameters
@@ -102,10 +102,14 @@ def jit(function: Any = None, /, *, fast: bool = False, inline: bool = False) ->
         Let the compiler reorder and fuse arithmetic, so that reductions vectorise.
     inline
         For a helper that only kernels call: inline it, and compile no Python wrapper for it.
+    bare
+        For a kernel that allocates no array: leave out reference counting.
     """
 
     def compile_(target: Any) -> Any:
         options = {"forceinline": True, "no_cpython_wrapper": True} if inline else {}
+        if bare:
+            options["_nrt"] = False
         kernel = numba.njit(
             nogil=True,
             error_model="numpy",
@@ -113,7 +117,8 @@ def jit(function: Any = None, /, *, fast: bool = False, inline: bool = False) ->
             no_cfunc_wrapper=True,
             **options,
         )(target)
-        kernel._cache = _Cache(target)
+        if not inline:
+            kernel._cache = _Cache(target)
         return kernel
 
     return compile_ if function is None else compile_(function)
