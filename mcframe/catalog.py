@@ -15,3 +15,6 @@ METRICS = _in("metrics", "mp regret fdp type1 type2 squared_error coverage width
 
 # Fields that are worked out from others, by name, when a model does not supply them.
 DERIVED = _in("metrics", "signal")
+
+# Numbers that built-in methods return by themselves, which `metrics` may also list.
+DIAGNOSTICS = ("ess", "rhat")

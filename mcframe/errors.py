@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,3 +14,14 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     near = get_close_matches(str(name), choices, n=1)
     hint = f"did you mean {near[0]!r}?" if near else f"expected one of: {', '.join(choices) or '(none)'}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+class RunError(RuntimeError):
+    """Work could not go on. What was stored is sound; the command prints the message and exits with 1."""
+
+
+def size(count: float) -> str:
+    """Write a number of bytes for a message."""
+    units = ["bytes", "kB", "MB", "GB", "TB", "PB"]
+    power = sum(count >= 1000**step for step in range(1, len(units)))
+    return f"{count / 1000**power:.3g} {units[power]}"

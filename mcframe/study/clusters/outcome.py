@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mcframe.errors import RunError
 
-class ClusterError(RuntimeError):
+
+class ClusterError(RunError):
     """The cluster cannot go on. Results that have already come back are sound."""
 
 
