@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mcframe.contract import batch
-from mcframe.errors import InputError
+from mcframe.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from mcframe import theory
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "RunError",
     "Study",
     "against_theory",
     "batch",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mcframe import __version__
-from mcframe.errors import InputError
+from mcframe.errors import InputError, RunError
 
 _COMMANDS = ["init", "check", "run", "status", "summary", "report", "replay", "fit", "list"]
 
@@ -27,6 +27,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _Refusal(str(error)) from error
+        except RunError as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            ctx.exit(130)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

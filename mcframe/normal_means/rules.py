@@ -72,20 +72,20 @@ def _check_ebayes(a: Any = SLAB_RATE, estimate: Any = "median", sigma: Any = 1.0
 
 @batch(check=_check_oracle, memory=_memory(2), version=1)
 def oracle(
-    y: ArrayLike, p: float, psi: float, estimate: Estimate = "mean", level: float = LEVEL, sigma: float = 1.0
+    y: ArrayLike, p: float, psi: float, sigma: float = 1.0, *, estimate: Estimate = "mean", level: float = LEVEL
 ) -> Fields:
     """The Bayes rule of the two-groups model, which knows p and psi (Datta and Ghosh, 2013, section 3.1)."""
     return _apply(table.oracle, y, sigma, p=p, psi=psi, estimate=estimate, level=level)
 
 
 @batch(check=_check_test, memory=_memory(2), version=1)
-def bh(y: ArrayLike, alpha: float = ALPHA, sigma: float = 1.0) -> Fields:
+def bh(y: ArrayLike, sigma: float = 1.0, *, alpha: float = ALPHA) -> Fields:
     """Benjamini and Hochberg's (1995) rule on two-sided p-values, at the false discovery rate alpha."""
     return _apply(table.bh, y, sigma, alpha=alpha)
 
 
 @batch(check=_check_test, memory=_memory(2), version=1)
-def bonferroni(y: ArrayLike, alpha: float = ALPHA, sigma: float = 1.0) -> Fields:
+def bonferroni(y: ArrayLike, sigma: float = 1.0, *, alpha: float = ALPHA) -> Fields:
     """Reject where the two-sided p-value is at most alpha / m."""
     return _apply(table.bonferroni, y, sigma, alpha=alpha)
 
@@ -93,9 +93,10 @@ def bonferroni(y: ArrayLike, alpha: float = ALPHA, sigma: float = 1.0) -> Fields
 @batch(check=_check_lasso, memory=_memory(112), version=1)
 def lasso(
     y: ArrayLike,
-    penalty: float | Literal["sure", "oracle"] = "sure",
     sigma: float = 1.0,
     theta: ArrayLike | None = None,
+    *,
+    penalty: float | Literal["sure", "oracle"] = "sure",
 ) -> Fields:
     """Soft thresholding at penalty · sigma: a number, the least estimated risk, or the least true error."""
     return _apply(table.lasso, y, sigma, theta, penalty=penalty)
@@ -103,7 +104,7 @@ def lasso(
 
 @batch(check=_check_ebayes, memory=_memory(96), version=1)
 def ebayes_thresh(
-    y: ArrayLike, a: float = SLAB_RATE, estimate: Estimate = "median", sigma: float = 1.0
+    y: ArrayLike, sigma: float = 1.0, *, a: float = SLAB_RATE, estimate: Estimate = "median"
 ) -> Fields:
     """Johnstone and Silverman's (2005) empirical Bayes median, with a Laplace slab of rate a / sigma."""
     return _apply(table.ebayes_thresh, y, sigma, a=a, estimate=estimate)

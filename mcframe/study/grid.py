@@ -24,7 +24,7 @@ class Grid:
 
     def check_memory(self, spec: Spec, available: float | None) -> None:
         worst = int(self.memory.argmax())
-        limits.check_memory(levels.describe(spec.levels(worst)), self.memory[worst], available)
+        limits.check_memory(levels.describe(levels.of_cell(spec.factors, worst)), self.memory[worst], available)
 
 
 class Declaration:

@@ -1,7 +1,8 @@
 """Values in a study, in the one form that makes 200, 200.0 and 2e2 the same."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,14 @@ def read(key: str, given: Any) -> tuple[Level, ...]:
     return tuple(levels)
 
 
+def of_cell(factors: Mapping[str, Sequence[Level]], cell: int) -> dict[str, Level]:
+    """Return each factor's level in a cell. Cells are numbered with the last factor fastest."""
+    found = dict.fromkeys(factors, 0)
+    for name in reversed(found):
+        cell, found[name] = divmod(cell, len(factors[name]))
+    return {name: factors[name][position] for name, position in found.items()}
+
+
 def whole(key: str, given: Any, least: int) -> int:
     """Return a setting that must be a whole number."""
     value = canonical(given)
@@ -88,3 +97,13 @@ def text(value: Any) -> str:
 def describe(cell: Mapping[str, Any]) -> str:
     """Name a cell in a message."""
     return ", ".join(f"{name} = {text(level)}" for name, level in cell.items())
+
+
+def like(example: Level, given: Any) -> Any:
+    """Return `given` as a level of the same kind as `example`, reading it if it is text."""
+    if isinstance(given, str) and kind(example) == "booleans":
+        return {"true": True, "false": False}.get(given.lower(), given)
+    if isinstance(given, str) and kind(example) == "numbers":
+        with suppress(ValueError):
+            given = float(given)
+    return canonical(given)

@@ -41,8 +41,11 @@ def read_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}{shown}") from None
 
 
-def parse(fields: Mapping[str, Any], folder: Path) -> Spec:
-    """Validate a study's fields, and load its functions from `folder`."""
+def parse(fields: Mapping[str, Any], folder: Path, whole: bool = True) -> Spec:
+    """Validate a study's fields, and load its functions from `folder`.
+
+    If it is not `whole`, factors and metrics may be there for methods that have been left out.
+    """
     _check_keys("", fields, KEYS)
     for table in ("precision", "methods", "data"):
         inside = fields.get(table)
@@ -66,12 +69,13 @@ def parse(fields: Mapping[str, Any], folder: Path) -> Spec:
         formulas=computed,
         exclude=tuple(Formula("exclude", _string("exclude", rule), data) for rule in rules),
         methods=(methods := _methods(fields["methods"], data, loader)),
-        metrics=_metrics(fields.get("metrics"), methods, data, loader),
+        metrics=_metrics(fields.get("metrics"), whole and all(m.callee.built_in for m in methods), data, loader),
         derived={name: resolve(name, "field", name, loader) for name in catalog.DERIVED},
         precision=None if fields.get("precision") is None else _precision(fields["precision"]),
         time_limit=None if (limit := fields.get("time_limit")) is None else levels.positive("time_limit", limit),
     )
-    _check_names(spec)
+    if whole:
+        _check_names(spec)
     return spec
 
 
@@ -211,9 +215,8 @@ def _variants(label: str, entry: Any, known: Collection[str], loader: Loader) ->
 
 
 def _metrics(
-    given: Any, methods: Collection[Method], known: Collection[str], loader: Loader
+    given: Any, all_built_in: bool, known: Collection[str], loader: Loader
 ) -> dict[str, Callee | None]:
-    all_built_in = all(method.callee.built_in for method in methods)
     metrics: dict[str, Callee | None] = {}
     for name, use in _by_label("metrics", given).items():
         check_variable("metrics", name, known)

@@ -1,6 +1,7 @@
 """A study after validation: its grid, its functions and its settings."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,13 +73,9 @@ class Spec:
     def labels(self) -> list[str]:
         return [method.label for method in self.methods]
 
-    def levels(self, cell: int) -> dict[str, Level]:
-        """Return each factor's level in a cell."""
-        found = {}
-        for name, levels in reversed(list(self.factors.items())):
-            cell, position = divmod(cell, len(levels))
-            found[name] = levels[position]
-        return dict(reversed(found.items()))
+    @property
+    def functions(self) -> list[Callee]:
+        return [self.model, *(method.callee for method in self.methods), *filter(None, self.metrics.values())]
 
     def values(self, levels: Mapping[str, Level]) -> dict[str, Any]:
         """Return the levels of a cell together with the values of the formulas there."""
@@ -96,8 +93,9 @@ class Spec:
         used = {f for n in formula.names for f in (self.factors_of(self.formulas[n]) if n in self.formulas else [n])}
         return [name for name in self.factors if name in used]
 
-    def description(self) -> dict[str, Any]:
+    def description(self, store: Path) -> dict[str, Any]:
         """Return the study as a store keeps it."""
+        has_files = any(callee.source and not callee.built_in for callee in self.functions)
         return {
             "name": self.name,
             "seed": self.seed,
@@ -117,6 +115,7 @@ class Spec:
             "exclude": _plain(self.exclude),
             "precision": self.precision and vars(self.precision),
             "time_limit": self.time_limit,
+            "folder": os.path.relpath(self.folder, store) if has_files else None,
         }
 
 

@@ -7,7 +7,7 @@ runner and can be blamed on the task. From the driver down: `pool`, `gate`, `hos
 Runners import this package, so it loads `distributed` only inside `connect`.
 """
 
-from mcframe.study.clusters.connection import TLS, connect
+from mcframe.study.clusters.connection import TLS, check, connect
 from mcframe.study.clusters.outcome import ClusterError, Death, Outcome
 
-__all__ = ["TLS", "ClusterError", "Death", "Outcome", "connect"]
+__all__ = ["TLS", "ClusterError", "Death", "Outcome", "check", "connect"]

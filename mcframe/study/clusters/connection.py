@@ -64,7 +64,7 @@ def connect(
     """
     from mcframe.study.clusters import host, machine, packing
 
-    _check(workers, cluster, scheduler, client, tls)
+    check(workers, cluster, scheduler, client, tls)
     parcel = packing.pack(job)
     with ExitStack() as stack:
         local = None
@@ -92,7 +92,8 @@ def connect(
         yield pool
 
 
-def _check(workers: Any, cluster: Any, scheduler: Any, client: Any, tls: TLS | None) -> None:
+def check(workers: Any, cluster: Any, scheduler: Any, client: Any, tls: TLS | None) -> None:
+    """Refuse options of `connect` that conflict."""
     places = {"cluster": cluster, "scheduler": scheduler, "client": client}
     given = [name for name, value in places.items() if value is not None]
     if len(given) > 1:

@@ -1,0 +1,1 @@
+"""The Zarr store. Its format is specified in storage/README.md."""
