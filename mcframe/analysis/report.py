@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,6 +22,7 @@ from mcframe.analysis.notes import notes, totals
 from mcframe.analysis.performance import performance
 from mcframe.analysis.quantities import Quantity, quantities
 from mcframe.analysis.summary import summarize
+from mcframe.study.failures import replay_command
 from mcframe.errors import InputError
 
 _TABLE_CELLS, _PANELS, _LEVELS_LISTED = 500, 12, 40
@@ -51,7 +51,7 @@ def report(ds: xr.Dataset, store: str = "STORE") -> str:
         design=list(_design(study)),
         completeness=_completeness(summary),
         notes=notes(summary),
-        failures=[failure | {"replay": _replay(store, failure)} for failure in ds.attrs.get("failures", [])],
+        failures=[failure | {"replay": replay_command(store, failure)} for failure in ds.attrs.get("failures", [])],
         warnings=ds.attrs.get("warnings", []),
         sections=sections,
         provenance=ds.attrs.get("provenance", []),
@@ -94,12 +94,6 @@ def _completeness(summary: xr.Dataset) -> Table:
     return Table(
         "Replicates, over all cells", ["method", "asked for", "done", "failed or NaN", "pending"], rows, 1
     )
-
-
-def _replay(store: str, failure: dict[str, Any]) -> str:
-    cell = [f"{name}={level}" for name, level in failure["cell"].items()]
-    options = ["--method", failure["method"], "--replicate", str(failure["replicate"])]
-    return shlex.join(["mcframe", "replay", store, *options, *cell])
 
 
 def _sections(ds: xr.Dataset, summary: xr.Dataset) -> Iterator[_Section]:

@@ -51,7 +51,8 @@ class Call:
         self.callee, self.stage, self.meaning = callee, stage, meaning
         self._cell, self._derived, self._time_limit = cell, derived, time_limit
         self._constants = callee.constants(cell, options)
-        self._open = [name for name in callee.filled if name not in options and name not in SUPPLIED]
+        supplied = SUPPLIED | {"size"} if stage == Stage() and callee.traits.batch else SUPPLIED
+        self._open = [name for name in callee.filled if name not in options and name not in supplied]
 
     def missing(self, sources: Sequence[Fields]) -> list[str]:
         """Return the required arguments that nothing fills."""
