@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mcframe.analysis.risk import against_theory
     from mcframe.analysis.summary import summarize
     from mcframe.analysis.tables import table
+    from mcframe.normal_means.bayes import prior
     from mcframe.shrinkage.fit import fit
     from mcframe.study.api import Study, open, replay
 
@@ -29,6 +30,7 @@ __all__ = [
     "open",
     "performance",
     "plots",
+    "prior",
     "replay",
     "summarize",
     "table",
@@ -36,7 +38,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `mcframe --help` and workers import only what they need.
-_MODULES = {"plots": "mcframe.analysis.plots", "theory": "mcframe.theory"}
+_MODULES = {"plots": "mcframe.analysis.plots", "testing": "mcframe.testing", "theory": "mcframe.theory"}
 _HOMES = {
     "Study": "mcframe.study.api",
     "against_theory": "mcframe.analysis.risk",
@@ -44,6 +46,7 @@ _HOMES = {
     "fit": "mcframe.shrinkage.fit",
     "open": "mcframe.study.api",
     "performance": "mcframe.analysis.performance",
+    "prior": "mcframe.normal_means.bayes",
     "replay": "mcframe.study.api",
     "summarize": "mcframe.analysis.summary",
     "table": "mcframe.analysis.tables",

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from mcframe.contract import Lazy, batch
 from mcframe.errors import InputError
+from mcframe.normal_means import shapes
 from mcframe.shrinkage import checks
 from mcframe.shrinkage.rules import table
 from mcframe.shrinkage.rules.table import ALPHA, LEVEL, SLAB_RATE, Fields, check_options
@@ -17,24 +18,15 @@ Estimate = Literal["mean", "median"]
 _SCORED = {name: name for name in ("reject", "weight", "estimate", "lower", "upper")} | {"se": "sd"}
 
 
-def _like(y: NDArray[np.float64], field: ArrayLike) -> NDArray[np.float64]:
-    """Spread a scalar, a number for each replicate or an array for each over the rows of `y`."""
-    return np.broadcast_to(np.asarray(field, dtype=float).reshape(*np.shape(field)[:1] or (1,), -1), y.shape)
-
-
 def _apply(
     rule: Callable[..., Fields], y: ArrayLike, sigma: Any, theta: Any = None, **options: Any
 ) -> Fields:
     """Run `rule` on each replicate's values, and give the fields that metrics score the shape of `y`."""
-    shape = np.shape(y)
-    rows = np.asarray(y, dtype=float).reshape(shape[0], -1)
+    shape, rows = np.shape(y), shapes.as_rows(y)
     if not np.isfinite(rows.min() + rows.max()):
         raise InputError(f"{rule.__name__} needs finite data, but y holds NaN or infinity")
-    sigma = _like(rows, sigma) if np.ndim(sigma) else checks.positive("sigma", sigma)
-    if np.ndim(sigma) and not (sigma.min() > 0 and sigma.max() < np.inf):
-        raise InputError("sigma must hold positive numbers")
-    truth = {} if theta is None else {"theta": _like(rows, theta)}
-    fields = rule(rows, sigma, **truth, **check_options(**options))
+    truth = {} if theta is None else {"theta": shapes.like(rows, theta)}
+    fields = rule(rows, shapes.standard_errors(rows, sigma), **truth, **check_options(**options))
 
     def shaped(field: Lazy) -> Lazy:
         return Lazy(lambda: field.value.reshape(shape))

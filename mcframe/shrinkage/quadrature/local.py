@@ -12,7 +12,7 @@ from mcframe.shrinkage.quadrature.simd import exp
 LOG_MARGINAL, WEIGHT, SHRINKAGE, VARIANCE = range(4)
 """The rows of `summarize`. The posterior mean is y times SHRINKAGE."""
 
-_NODES = 1 << 14
+NODES = 1 << 14
 _NEGLIGIBLE = 40.0
 _POINTS = 10
 _BARYCENTRIC = np.array([(-1.0) ** j * math.comb(_POINTS - 1, j) for j in range(_POINTS)])
@@ -21,13 +21,13 @@ _BARYCENTRIC = np.array([(-1.0) ** j * math.comb(_POINTS - 1, j) for j in range(
 def summarize(density: Density, y: Array, se: Array | float = 1.0) -> Array:
     """Return the four summaries of each y ~ N(theta, se²), exactly and for any values."""
     out = np.empty((4, y.size))
-    _summarize(density, np.abs(y), np.full(y.size, se), np.empty((2, _NODES)), False, out)
+    _summarize(density, np.abs(y), np.full(y.size, se), np.empty((2, NODES)), False, out)
     return out
 
 
 def nodes(density: Density, y: float, se: float) -> tuple[Array, Array]:
     """Return the posterior of theta's prior variance, as values and probabilities. The last is the atom."""
-    work = np.empty((2, _NODES))
+    work = np.empty((2, NODES))
     _summarize(density, np.array([abs(y)]), np.array([se]), work, True, np.empty((4, 1)))
     count = int(work[0, -1])
     return work[0, :count].copy(), work[1, :count].copy()
@@ -66,7 +66,7 @@ def _interpolate(log: Array, place: float) -> float:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _nodes(density: Density, y: float, se: float, smooth: bool, v: Array, mass: Array) -> tuple[int, float]:
+def fill_nodes(density: Density, y: float, se: float, smooth: bool, v: Array, mass: Array) -> tuple[int, float]:
     """Fill in the posterior's nodes; return their number and the log marginal density.
 
     The step is halved, within the window that holds the mass, until the rule has converged; if `smooth`,
@@ -140,7 +140,7 @@ def _summarize(density: Density, ys: Array, ses: Array, work: Array, smooth: boo
     v, mass = work[0], work[1]
     for i in range(ys.size):
         y, noise = ys[i], ses[i] ** 2
-        n, out[LOG_MARGINAL, i] = _nodes(density, y, ses[i], smooth, v, mass)
+        n, out[LOG_MARGINAL, i] = fill_nodes(density, y, ses[i], smooth, v, mass)
         v[-1] = n
         slab, kept, lost, kept2, lost2 = 0.0, 0.0, mass[n - 1], 0.0, mass[n - 1]
         for j in range(n - 1):

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -14,13 +14,13 @@ from mcframe.shrinkage.arrays import kernel_input
 from mcframe.shrinkage.family import Array, Search, Treatment
 from mcframe.shrinkage.hyperpriors import Hyperprior, Maximised
 from mcframe.shrinkage.prior import Prior
-from mcframe.shrinkage.quadrature import cells, likelihood, local, summaries, walk
+from mcframe.shrinkage.quadrature import cells, likelihood, local, quantiles, summaries, walk
 from mcframe.shrinkage.quadrature.callback import serve
 from mcframe.shrinkage.quadrature.likelihood import END, ESTIMATE, EVIDENCE, LARGEST, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.table import FILL, Table, table
 
 _FEW = 60  # with fewer observations, a moment of sigma reaches beyond the posterior's own nodes
-_NO_MOMENTS = likelihood.new_moments(0)
+NO_MOMENTS = likelihood.new_moments(0)
 
 
 class _Scratch(threading.local):
@@ -58,7 +58,7 @@ class Mixture:
         y: Array,
         sigma: Array | None,
         se: Array | None = None,
-        moments: Array = _NO_MOMENTS,
+        moments: Array = NO_MOMENTS,
     ) -> None:
         self.prior, self.treatment, self.y, self.se = prior, treatment, kernel_input(y), se
         self.known_sigma, self.jeffreys = sigma, sigma is None
@@ -314,6 +314,10 @@ class Mixture:
     @property
     def log_marginal(self) -> Array:
         return self.results[:, EVIDENCE]
+
+    def quantiles(self, probabilities: Sequence[float]) -> Array:
+        """Return each coordinate's quantiles, as (probability, replicate, coordinate)."""
+        return np.stack([quantiles.of_replicate(self, r, probabilities) for r in range(len(self.y))], axis=1)
 
     def inclusion(self, r: int, scale: float) -> Array | None:
         """Return each probability of a signal given sigma, if the components leave that out."""

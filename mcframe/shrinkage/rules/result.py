@@ -4,10 +4,11 @@ import inspect
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from mcframe.errors import InputError, unknown
 from mcframe.shrinkage import checks
+from mcframe.shrinkage.rows import Rows
 from mcframe.shrinkage.rules.table import RULES, Fields, check_options
 
 _ONE_NUMBER = ("penalty", "w")
@@ -36,27 +37,14 @@ class RuleFit:
         The penalty that `lasso` used, and the share of signals that `ebayes_thresh` estimated.
     """
 
-    def __init__(
-        self, name: str, y: NDArray[np.float64], sigma: NDArray[np.float64], options: dict[str, Any]
-    ) -> None:
-        present = ~(np.isnan(y) | np.isnan(sigma))
-        if not present.any():
-            raise InputError("there is nothing to fit: every row is missing")
-        self.name, self.n_missing = name, int(y.size - np.count_nonzero(present))
-        self._noisy, self._exact = present & (sigma > 0), present & (sigma == 0)
-        self._exact_y = y[self._exact]
+    def __init__(self, name: str, rows: Rows, options: dict[str, Any]) -> None:
+        self.name, self.n_missing, self._rows = name, rows.n_missing, rows
         self._shown = ", ".join(f"{key}={value!r}" for key, value in options.items() if key != "theta")
-        # With only exact rows a stand-in is fitted, which gives the rule's fields and fills no row.
-        rows = self._noisy if self._noisy.any() else [0]
-        noise = np.where(self._noisy[rows], sigma[rows], 1.0)
-        self._equal_errors = bool(noise.min() == noise.max())
+        self._equal_errors = np.ndim(rows.sigma) == 0
         if "theta" in options:
-            options = options | {"theta": options["theta"][rows][np.newaxis]}
-        self._fields: Fields = RULES[name](
-            np.nan_to_num(y[rows], copy=False)[np.newaxis],
-            float(noise[0]) if self._equal_errors else noise[np.newaxis],
-            **options,
-        )
+            options = options | {"theta": rows.pick(options["theta"])[np.newaxis]}
+        sigma = rows.sigma if self._equal_errors else rows.sigma[np.newaxis]
+        self._fields: Fields = RULES[name](rows.y[np.newaxis], sigma, **options)
 
     def __getattr__(self, field: str) -> Any:
         if field.startswith("_"):
@@ -66,9 +54,7 @@ class RuleFit:
         value = np.ravel(self._fields[field].value)
         if field in _ONE_NUMBER or (field == "threshold" and self._equal_errors):
             return float(value[0])
-        column = np.full(self._noisy.shape, False if field == "reject" else np.nan)
-        column[self._noisy] = value
-        column[self._exact] = _without_noise(field, self._exact_y)
+        column = self._rows.spread(field, value)
         setattr(self, field, column)
         return column
 
@@ -80,26 +66,9 @@ class RuleFit:
         return vars(self) | columns | {"_fields": dict.fromkeys(self._fields)}
 
     def __repr__(self) -> str:
-        fitted = self.reject.size - self.n_missing
-        missing = f" ({self.n_missing} missing)" if self.n_missing else ""
         where = f", at |y| above {self.threshold:.4g}" if self._equal_errors else ""
-        return (
-            f"{self.name}({self._shown}): rejects {np.count_nonzero(self.reject)} of {fitted}{missing}{where}\n"
-            f"fields: {', '.join(self._fields)}"
-        )
-
-
-def _without_noise(field: str, y: NDArray[np.float64]) -> Any:
-    """Return a field for rows whose standard error is 0, so that theta is y."""
-    known = {
-        "reject": y != 0,
-        "weight": y != 0,
-        "p_value": y == 0,
-        "adjusted": y == 0,
-        "sd": 0,
-        "threshold": 0,
-    }
-    return known.get(field, y)
+        counted = self._rows.counted(np.count_nonzero(self.reject))
+        return f"{self.name}({self._shown}): {counted}{where}\nfields: {', '.join(self._fields)}"
 
 
 def fit_rule(y: ArrayLike, name: str, *, sigma: ArrayLike = 1.0, **options: Any) -> RuleFit:
@@ -133,4 +102,4 @@ def fit_rule(y: ArrayLike, name: str, *, sigma: ArrayLike = 1.0, **options: Any)
         options["theta"] = theta = checks.observations(theta, "theta")
         if theta.size != values.size or (np.isnan(theta) & ~np.isnan(values)).any():
             raise InputError(f"theta must have a value for each of the {values.size} rows of y")
-    return RuleFit(name, values, checks.standard_errors(sigma, values.size), options)
+    return RuleFit(name, Rows(values, sigma), options)

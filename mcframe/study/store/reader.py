@@ -61,7 +61,7 @@ def dataset(store: Path) -> "xr.Dataset":
     except (ValueError, RuntimeError) as error:
         raise damage(store) from error
     axes = {name: np.array(axis, dtype=object if isinstance(axis[0], str) else None) for name, axis in record.axes.items()}
-    ds = ds.assign_coords(axes, requested=(list(record.axes), requested), replicate=np.arange(record.replicates))
+    ds = ds.assign_coords({**axes, "requested": (list(axes), requested), "replicate": np.arange(record.replicates)})
     wanted = {"method": list(study["methods"])} | {name: study["data"][name] for name in record.factors}
     for name, axis in record.axes.items():
         place = {level: index for index, level in enumerate(axis)}

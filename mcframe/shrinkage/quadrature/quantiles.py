@@ -1,0 +1,208 @@
+"""Posterior quantiles of each theta, which is a mixture of normals with an atom at 0.
+
+The components of one sigma share a lattice of variances, so a coordinate's posterior on it is two small
+matrix products. A coordinate that the lattice does not resolve gets nodes of its own.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcframe.jit import jit
+from mcframe.shrinkage.family import Array
+from mcframe.shrinkage.quadrature import local
+from mcframe.shrinkage.quadrature.density import STEP
+from mcframe.shrinkage.quadrature.likelihood import SCALE, SHARE, X
+from mcframe.shrinkage.quadrature.simd import exp, normal_cdf_pdf
+from mcframe.shrinkage.quadrature.table import Table
+
+if TYPE_CHECKING:
+    from mcframe.shrinkage.quadrature.mixture import Mixture
+
+_STRIDES = (3, 1)
+_LEAST_SHARE = 1e-9
+_FARTHEST = 1e12  # |y| in standard errors, and their ratio to the unit, up to which a lattice is shared
+
+
+class Lattice(NamedTuple):
+    """The priors of a replicate's components. Those of one sigma, a slice, lie together."""
+
+    variance: Array
+    step: float  # 0 if there is one variance
+    prior: Array  # (component, variance)
+    atom: Array
+    share: Array
+    ends: NDArray[np.intp]  # of each slice
+    scales: Array
+    inclusion: Array  # (slice, coordinate), if the components leave it out
+
+
+@lru_cache(4096)
+def _prior_row(table: Table, x: float, first: int, last: int, stride: int) -> tuple[Array, Array, float]:
+    """Return the variances from `first` to `last` strides, the prior's masses there, and its atom.
+
+    Each tail is folded into the three nodes at its end, so that sums over every third node stay whole. On the
+    left the likelihood is flat, and on the right it falls as the root of the variance.
+    """
+    density = table.density(x, 1.0, 1.0 if first * stride * STEP > -60 else 0.0)
+    if density.log.size == 1:
+        return density.variance, np.exp(density.log), math.exp(density.log_atom)
+    step, origin = stride * STEP, round(density.start / STEP)
+    nodes = np.arange(min(-(-origin // stride), first), (origin + density.log.size - 1) // stride + 1)
+    places = nodes * stride - origin
+    mass = step * np.exp(density.log[np.maximum(places, 0)] + np.minimum(places, 0) * min(density.slope, 1e9) * STEP)
+    beyond = math.exp(-density.slope * step) ** np.arange(3, 0, -1) / -math.expm1(-3 * density.slope * step)
+    mass[:3] += mass[0] * beyond
+    folded = np.where(nodes < first, first + (nodes - first) % 3, np.where(nodes > last, last - (last - nodes) % 3, nodes))
+    mass *= np.exp(-np.maximum(nodes - folded, 0) * step / 2)
+    row = np.bincount(folded - first, mass, last - first + 1)
+    return np.exp(np.arange(first, last + 1) * step), row, math.exp(density.log_atom)
+
+
+def of_replicate(mixture: "Mixture", r: int, probabilities: Sequence[float]) -> Array:
+    """Return one replicate's quantiles, as (probability, coordinate)."""
+    y, wanted, table = mixture.y[r], np.array(probabilities, dtype=float), mixture.table
+    se = np.ones(y.size) if mixture.se is None else np.array(mixture.se[r])
+    components = mixture.of(r)
+    components = components[components[:, SHARE] > _LEAST_SHARE]
+    share = components[:, SHARE] / components[:, SHARE].sum()
+    ends = np.flatnonzero(np.diff(components[:, SCALE], append=np.inf)) + 1
+    scales = components[ends - 1, SCALE]
+    inside = [found for scale in scales if (found := mixture.inclusion(r, scale)) is not None]
+    inclusion = np.array(inside).reshape(-1, y.size)
+    mode = float(table.hyperprior.value(components[share.argmax(), X]))
+    low = min(-32, 2 * math.log(mode) - 23) if mixture.prior.family.parameter.name == "tau" and mode else -32
+    out, sizes = np.full((wanted.size, y.size), np.nan), np.abs(y)
+    reach = np.maximum(sizes * scales.max(), se)
+    todo = np.argsort(sizes / se)
+    todo = todo[(reach[todo] < _FARTHEST) & (se[todo] > 1 / _FARTHEST)]
+    for stride in _STRIDES:
+        if todo.size:
+            ends_at = low + 2 * math.log(min(se[todo].min(), 1)), 2 * math.log(reach[todo].max()) + 15
+            first, last = (8 * whole(u / (8 * stride * STEP)) for whole, u in zip((math.floor, math.ceil), ends_at, strict=True))
+            variances, rows, atoms = zip(*(_prior_row(table, x, first, last, stride) for x in components[:, X].tolist()), strict=True)
+            step = stride * STEP * (variances[0].size > 1)
+            lattice = Lattice(variances[0], step, np.array(rows), np.array(atoms), share, ends, scales, inclusion)
+            _on_lattice(lattice, y, se, todo, wanted, np.empty((4, scales.size * variances[0].size)), out)
+            todo = todo[np.isnan(out[0, todo])]
+    for i in np.flatnonzero(np.isnan(out[0])):
+        parts, atom = [], 0.0
+        for k, (x, scale, _) in enumerate(components):
+            density = table.density(x, max(sizes[i] * scale, se[i]), se[i])
+            variance, mass = local.nodes(density, sizes[i] * scale, se[i])
+            present = inclusion[np.searchsorted(ends, k, "right"), i] if inside else 1.0
+            kept = np.maximum(variance[:-1] / (variance[:-1] + se[i] ** 2), 1e-200)
+            parts.append([share[k] * present * mass[:-1], kept * sizes[i], scale / (se[i] * np.sqrt(kept))])
+            atom += share[k] * (1 - present * (1 - mass[-1]))
+        work = np.concatenate(parts, axis=1)
+        for j, probability in enumerate(wanted):
+            out[j, i] = _solve(work, work.shape[1], atom, y[i], probability, 0.0, se[i] / scales.max())
+    return out
+
+
+@jit(inline=True, bare=True, fast=True)
+def _cdf(work: Array, n: int, t: float) -> tuple[float, float, float]:
+    """Return the distribution function and two derivatives. `work` holds masses, means and 1 / sds."""
+    mass, mean, sharpness = work[0], work[1], work[2]
+    value, slope, bend = 0.0, 0.0, 0.0
+    for j in range(n):
+        z = (t - mean[j]) * sharpness[j]
+        cdf, pdf = normal_cdf_pdf(z)
+        height = mass[j] * pdf * sharpness[j]
+        value, slope, bend = value + mass[j] * cdf, slope + height, bend - height * z * sharpness[j]
+    return value, slope, bend
+
+
+@jit(bare=True, fast=True)
+def _solve(work: Array, n: int, atom: float, y: float, probability: float, guess: float, sd: float) -> float:
+    """Return a quantile, from the mixture for |y|, by Halley's method on log |theta| within a bracket."""
+    if y == 0 and probability == 0.5:
+        return 0.0
+    target = probability if y >= 0 else 1 - probability
+    sign = 1.0
+    if atom > 0 or target < 0.5:  # with no atom, less than half of the mass is below 0
+        below = _cdf(work, n, 0.0)[0]
+        if below <= target <= below + atom:
+            return 0.0
+        sign = 1.0 if target > below else -1.0
+    target -= atom if sign > 0 else 0.0
+    low, high, t = 1e-120 * sd, math.inf, abs(guess) if guess != 0 else max(abs(y), sd)
+    for attempt in range(300):
+        value, slope, bend = _cdf(work, n, sign * t)
+        gap, slope = sign * (value - target), slope * t
+        low, high = (t, high) if gap < 0 else (low, t)
+        move = -gap / slope if slope > 0 else math.nan
+        correction = 1 + 0.5 * move * (1 + sign * bend * t * t / slope) if slope > 0 else 1.0
+        following = t * math.exp(min(max(move / min(max(correction, 0.5), 2.0), -3.0), 3.0))
+        if abs(following - t) < 2e-3 * min(t, sd) and abs(correction - 1) < 2e-3:
+            t = following
+            break
+        if not (slope > 0 and low < following < high) or (attempt > 20 and attempt % 2):
+            following = 2 * t + sd if high == math.inf else max(math.sqrt(low) * math.sqrt(high), high / 1e3)
+            if not low < following < high:
+                break
+        t = following
+    return sign * t if y >= 0 else -sign * t
+
+
+@jit(inline=True, bare=True, fast=True)
+def _slice(lattice: Lattice, s: int, z: float, noise: float, likelihood: Array, mass: Array) -> float:
+    """Fill in one slice's masses. Return that of its atom, or NaN if the lattice does not resolve them."""
+    variance, size = lattice.variance, lattice.variance.size
+    shift = 0.5 * z * z / (noise + variance[size - 1])
+    for j in range(size):
+        precision = 1 / (noise + variance[j])
+        likelihood[j], mass[j] = exp(shift - 0.5 * z * z * precision) * math.sqrt(noise * precision), 0.0
+    at_zero, atom = exp(shift - 0.5 * z * z / noise), 0.0
+    for k in range(lattice.ends[s - 1] if s else 0, lattice.ends[s]):
+        prior, marginal = lattice.prior[k], lattice.atom[k] * at_zero
+        for j in range(size):
+            marginal += prior[j] * likelihood[j]
+        if marginal < 1e-250:
+            return math.nan
+        factor = lattice.share[k] / marginal
+        atom += factor * lattice.atom[k] * at_zero
+        for j in range(size):
+            mass[j] += factor * prior[j]
+    rough, sum0, sum1, sum2 = 0.0, 0.0, 0.0, 0.0
+    for j in range(size):
+        mass[j] *= likelihood[j]
+        rough += mass[j] * local.comb(z / math.sqrt(noise), lattice.step, variance[j] / noise)
+    for j in range(size):
+        sum0, sum1, sum2 = sum1, sum2, sum0 + mass[j]
+    total = sum0 + sum1 + sum2
+    if lattice.step and total > 0 and (rough + total * local.ripple(sum0, sum1, sum2) ** 3 > 3e-8 * (total + 0.01)):
+        return math.nan
+    return atom
+
+
+@jit(bare=True, fast=True)
+def _on_lattice(lattice: Lattice, y: Array, se: Array, order: NDArray[np.intp], wanted: Array, work: Array, out: Array) -> None:
+    """Solve for the coordinates in `order`, each from the last one's answer."""
+    size, before, least = lattice.variance.size, -1, math.inf
+    for s in range(lattice.scales.size):
+        least = min(least, 1 / lattice.scales[s])
+    for i in order:
+        n, atom, noise, distance = 0, 0.0, se[i] ** 2, abs(y[i])
+        for s in range(lattice.scales.size):
+            mass, mean, sharpness = work[0, n : n + size], work[1, n : n + size], work[2, n : n + size]
+            atom += _slice(lattice, s, distance * lattice.scales[s], noise, work[3], mass)
+            present, slab = lattice.inclusion[s, i] if len(lattice.inclusion) else 1.0, 0.0
+            for j in range(size):
+                kept = lattice.variance[j] / (lattice.variance[j] + noise)
+                slab += mass[j]
+                mass[j], mean[j], sharpness[j] = present * mass[j], kept * distance, lattice.scales[s] / math.sqrt(kept * noise)
+            n, atom = n + size, atom + (1 - present) * slab
+        if math.isnan(atom):
+            continue
+        for j in range(wanted.size):
+            guess = 0.0
+            if before >= 0 and ((y[i] >= 0) == (y[before] >= 0) or wanted[j] + wanted[wanted.size - 1 - j] == 1):
+                guess = abs(out[j if (y[i] >= 0) == (y[before] >= 0) else wanted.size - 1 - j, before])
+                guess *= distance / abs(y[before]) if y[before] != 0 and (wanted[j] == 0.5 or guess > 5 * least) else 1.0
+            out[j, i] = _solve(work, n, atom, y[i], wanted[j], guess, least * se[i])
+        before = i
