@@ -22,8 +22,8 @@ from mcframe.analysis.notes import notes, totals
 from mcframe.analysis.performance import performance
 from mcframe.analysis.quantities import Quantity, quantities
 from mcframe.analysis.summary import summarize
-from mcframe.study.failures import replay_command
 from mcframe.errors import InputError
+from mcframe.study.failures import replay_command
 
 _TABLE_CELLS, _PANELS, _LEVELS_LISTED = 500, 12, 40
 
@@ -51,7 +51,9 @@ def report(ds: xr.Dataset, store: str = "STORE") -> str:
         design=list(_design(study)),
         completeness=_completeness(summary),
         notes=notes(summary),
-        failures=[failure | {"replay": replay_command(store, failure)} for failure in ds.attrs.get("failures", [])],
+        failures=[
+            failure | {"replay": replay_command(store, failure)} for failure in ds.attrs.get("failures", [])
+        ],
         warnings=ds.attrs.get("warnings", []),
         sections=sections,
         provenance=ds.attrs.get("provenance", []),

@@ -13,9 +13,13 @@ from mcframe.errors import InputError
 @click.argument("levels", nargs=-1, metavar="FACTOR=VALUE...")
 @click.option("--method", required=True, metavar="LABEL")
 @click.option("--replicate", required=True, type=int, metavar="I", help="Counted from 0.")
-@click.option("--study", type=click.Path(path_type=Path), help="The study file, if it or the store has moved.")
+@click.option(
+    "--study", type=click.Path(path_type=Path), help="The study file, if it or the store has moved."
+)
 @click.option("--pdb", "debug", is_flag=True, help="Open the debugger where the replicate fails.")
-def command(store: Path, levels: tuple[str, ...], method: str, replicate: int, study: Path | None, debug: bool) -> None:
+def command(
+    store: Path, levels: tuple[str, ...], method: str, replicate: int, study: Path | None, debug: bool
+) -> None:
     """Compute one replicate again, and print its data and results."""
     import faulthandler
     import pdb

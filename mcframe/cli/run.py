@@ -12,13 +12,17 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.command("run")
 @click.argument("study", type=click.Path(path_type=Path))
 @click.option("--store", type=click.Path(path_type=Path), help="[default: storage/<name>.zarr]")
-@click.option("--workers", type=int, metavar="N", help="Processes here, or most cores.  [default: every core]")
+@click.option(
+    "--workers", type=int, metavar="N", help="Processes here, or most cores.  [default: every core]"
+)
 @click.option("--cluster", metavar="PROFILE", help="Start workers from a profile: a file, slurm, pbs or ssh.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use a Dask scheduler that is already running.")
 @click.option("--tls-ca-file", type=_FILE, help="For --scheduler: the authority's certificate.")
 @click.option("--tls-cert", type=_FILE, help="For --scheduler: your certificate.")
 @click.option("--tls-key", type=_FILE, help="For --scheduler: your key.")
-@click.option("--recompute", multiple=True, metavar="LABEL", help="Replace a method or metric; may be repeated.")
+@click.option(
+    "--recompute", multiple=True, metavar="LABEL", help="Replace a method or metric; may be repeated."
+)
 @click.option("--quiet", "-q", is_flag=True, help="Print the summary alone.")
 def command(
     study: Path,
@@ -50,7 +54,9 @@ def command(
             )
     except (KeyboardInterrupt, Terminated):
         again = shlex.join(["mcframe", *sys.argv[1:]])
-        click.echo(f"Interrupted. Finished work is stored. To resume, run the same command again: {again}", err=True)
+        click.echo(
+            f"Interrupted. Finished work is stored. To resume, run the same command again: {again}", err=True
+        )
         if recompute:
             click.echo("Leave out --recompute to keep what has been recomputed so far.", err=True)
         raise

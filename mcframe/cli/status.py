@@ -18,7 +18,12 @@ def command(store: Path) -> None:
     status = reader.status(store)
     tallies = [tally for _, tally in status.methods.values()]
     counts = [
-        [asked - tally.pending - tally.failed - tally.returned_nan, tally.failed, tally.returned_nan, tally.pending]
+        [
+            asked - tally.pending - tally.failed - tally.returned_nan,
+            tally.failed,
+            tally.returned_nan,
+            tally.pending,
+        ]
         for asked, tally in status.methods.values()
     ]
     totals = [sum(column) for column in zip(*counts, strict=True)]
@@ -30,6 +35,8 @@ def command(store: Path) -> None:
     click.echo(tabulate(rows, headers, disable_numparse=True, colalign=["left", *["right"] * 4]))
     notes = failures.notes(status.attributes, store, with_failures=any(totals[1::2]))
     if damaged := [path for tally in tallies for path in tally.damaged]:
-        notes.append(f"{len(damaged)} damaged files, such as {damaged[0]}, count as pending; `mcframe run` repairs them.")
+        notes.append(
+            f"{len(damaged)} damaged files, such as {damaged[0]}, count as pending; `mcframe run` repairs them."
+        )
     for note in notes:
         click.echo(f"\n{note}")

@@ -49,7 +49,9 @@ class Bayes:
         self, y: ArrayLike, sigma: Any = 1.0, rngs: Sequence[Any] = (), shared: Any = None, **options: Any
     ) -> dict[str, Any]:
         settings, shape, rows = inference.settle(self.family, options), np.shape(y), shapes.as_rows(y)
-        sigma = inference.check_sigma(sigma) if isinstance(sigma, str) else shapes.standard_errors(rows, sigma)
+        sigma = (
+            inference.check_sigma(sigma) if isinstance(sigma, str) else shapes.standard_errors(rows, sigma)
+        )
         moments = NO_MOMENTS
         if shared is not None and rows.shape[1] >= _WORTH_SHARING:
             moments = shared.setdefault("moments", likelihood.new_moments(len(rows)))
@@ -62,7 +64,9 @@ class Bayes:
         return {
             "reject": shaped(lambda: fitted.reject),
             "weight": shaped(lambda: fitted.weight),
-            "estimate": shaped(lambda: fitted.mean if settings.estimate == "mean" else fitted.quantiles([0.5])),
+            "estimate": shaped(
+                lambda: fitted.mean if settings.estimate == "mean" else fitted.quantiles([0.5])
+            ),
             "se": shaped(lambda: fitted.sd),
             "lower": shaped(lambda: interval.value[0]),
             "upper": shaped(lambda: interval.value[1]),
@@ -70,7 +74,9 @@ class Bayes:
         } | {name: getattr(fitted, name) for name in catalog.DIAGNOSTICS if settings.chain}
 
 
-def _memory(m: Any = 1, engine: Any = None, estimate: Any = None, draws: Any = inference.CHAIN_OPTIONS["draws"]) -> float:
+def _memory(
+    m: Any = 1, engine: Any = None, estimate: Any = None, draws: Any = inference.CHAIN_OPTIONS["draws"]
+) -> float:
     if engine == "gibbs":
         return m * (400.0 + 8 * draws * (estimate == "median"))
     return m * (64.0 if estimate == "median" else 9.0)
@@ -87,11 +93,18 @@ def _signature(family: Family) -> inspect.Signature:
     } | {name: argument.annotation for name, argument in family.shape.items()}
 
     def parameter(name: str, kind: Any, default: Any) -> inspect.Parameter:
-        return inspect.Parameter(name, kind, default=default, annotation=words.get(name, inspect.Parameter.empty))
+        return inspect.Parameter(
+            name, kind, default=default, annotation=words.get(name, inspect.Parameter.empty)
+        )
 
     data = {"y": inspect.Parameter.empty, "sigma": 1.0, "rngs": (), "shared": None}
     options = family.defaults | inference.OPTIONS | inference.CHAIN_OPTIONS
-    if taken := family.shape.keys() & {*data, *inference.OPTIONS, *inference.CHAIN_OPTIONS, *family.parameter.extras}:
+    if taken := family.shape.keys() & {
+        *data,
+        *inference.OPTIONS,
+        *inference.CHAIN_OPTIONS,
+        *family.parameter.extras,
+    }:
         raise InputError(f"the prior {family.name} cannot have an option called {min(taken)!r}")
     return inspect.Signature(
         [parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default) for name, default in data.items()]

@@ -64,7 +64,13 @@ def _check_ebayes(a: Any = SLAB_RATE, estimate: Any = "median", sigma: Any = 1.0
 
 @batch(check=_check_oracle, memory=_memory(2), version=1)
 def oracle(
-    y: ArrayLike, p: float, psi: float, sigma: float = 1.0, *, estimate: Estimate = "mean", level: float = LEVEL
+    y: ArrayLike,
+    p: float,
+    psi: float,
+    sigma: float = 1.0,
+    *,
+    estimate: Estimate = "mean",
+    level: float = LEVEL,
 ) -> Fields:
     """The Bayes rule of the two-groups model, which knows p and psi (Datta and Ghosh, 2013, section 3.1)."""
     return _apply(table.oracle, y, sigma, p=p, psi=psi, estimate=estimate, level=level)

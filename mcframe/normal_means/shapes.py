@@ -15,7 +15,9 @@ def as_rows(y: ArrayLike) -> NDArray[np.float64]:
 
 def like(rows: NDArray[np.float64], field: ArrayLike) -> NDArray[np.float64]:
     """Spread a scalar, a number for each replicate or an array for each over `rows`."""
-    return np.broadcast_to(np.asarray(field, dtype=float).reshape(*np.shape(field)[:1] or (1,), -1), rows.shape)
+    return np.broadcast_to(
+        np.asarray(field, dtype=float).reshape(*np.shape(field)[:1] or (1,), -1), rows.shape
+    )
 
 
 def standard_errors(rows: NDArray[np.float64], sigma: Any) -> Any:

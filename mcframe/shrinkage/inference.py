@@ -54,7 +54,9 @@ def tails(level: float) -> tuple[float, float]:
     return (1 - level) / 2, (1 + level) / 2
 
 
-def exact(prior: Prior, y: Array, unit: Array | None, se: Array | None, moments: Array = NO_MOMENTS) -> Mixture:
+def exact(
+    prior: Prior, y: Array, unit: Array | None, se: Array | None, moments: Array = NO_MOMENTS
+) -> Mixture:
     """Return the posteriors by quadrature."""
     treatment = prior.treatment(y.shape[1])
     kind = SizeMixture if isinstance(treatment, SizePrior) else Mixture

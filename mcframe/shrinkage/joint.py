@@ -43,7 +43,9 @@ class Joint:
         scales, which = np.unique(mixture.components[:, SCALE], return_inverse=True)
         centre = mixture.results[0, ESTIMATE]
         nodes = np.round(likelihood.sigma_coordinate(centre, -np.log(scales)) * 2**32) / 2**32
-        return Marginal.smooth(nodes, np.bincount(which, mixture.components[:, SHARE]), partial(_sigma_at, centre))
+        return Marginal.smooth(
+            nodes, np.bincount(which, mixture.components[:, SHARE]), partial(_sigma_at, centre)
+        )
 
     @cached_property
     def _sigmas(self) -> tuple[Array, Array]:
@@ -61,12 +63,16 @@ class Joint:
         """Return the global parameter's posterior given sigma; for a prior on the size, the share of signals."""
         mixture = self._mixture
         if isinstance(mixture, SizeMixture):
-            return Marginal.discrete(np.linspace(0, 1, mixture.y.size + 1), mixture.counts(0, 1 / sigma).sizes[0])
+            return Marginal.discrete(
+                np.linspace(0, 1, mixture.y.size + 1), mixture.counts(0, 1 / sigma).sizes[0]
+            )
         if isinstance(mixture.treatment, Search):
             return Marginal.discrete(mixture.maximisers, 1.0, mixture.hyperprior.value)
         if mixture.jeffreys:
             mixture = Mixture(mixture.prior, mixture.treatment, mixture.y, np.array([sigma]), mixture.se)
-        return Marginal.smooth(mixture.components[:, X], mixture.components[:, SHARE], mixture.hyperprior.value)
+        return Marginal.smooth(
+            mixture.components[:, X], mixture.components[:, SHARE], mixture.hyperprior.value
+        )
 
     def sample(self, n: int, rng: np.random.Generator) -> Draws:
         mixture, (sigmas, masses) = self._mixture, self._sigmas
@@ -79,14 +85,20 @@ class Joint:
             sigma, rows = float(sigmas[index]), np.flatnonzero(slices == index)
             given = self._given(sigma)
             tau[rows] = given.quantile(for_tau[rows])
-            nodes, shares = (np.ones(1), np.ones(1)) if isinstance(mixture, SizeMixture) else given.coarse(_NODES_IN_A_STEP)
+            nodes, shares = (
+                (np.ones(1), np.ones(1))
+                if isinstance(mixture, SizeMixture)
+                else given.coarse(_NODES_IN_A_STEP)
+            )
             chosen = pick(shares, for_tau[rows])
             for node in np.unique(chosen):
                 density = mixture.table.density(nodes[node], max(largest / sigma, se.max()), se.min())
                 _draw_means(stream, density, y, se, sigma, rows[chosen == node], work, guide, theta)
             if isinstance(mixture, SizeMixture):
                 sizes = np.rint(tau[rows] * y.size).astype(np.intp)
-                _keep_signals(stream, mixture.counts(0, 1 / sigma), sizes, rows, np.empty(y.size, bool), theta)
+                _keep_signals(
+                    stream, mixture.counts(0, 1 / sigma), sizes, rows, np.empty(y.size, bool), theta
+                )
         return Draws(theta, tau, self.sigma.quantile(for_sigma))
 
 
@@ -125,13 +137,20 @@ def _draw_means(
 
 @jit(bare=True)
 def _keep_signals(
-    stream: Stream, counts: Counts, sizes: NDArray[np.intp], rows: NDArray[np.intp], inside: NDArray[np.bool_], theta: Array
+    stream: Stream,
+    counts: Counts,
+    sizes: NDArray[np.intp],
+    rows: NDArray[np.intp],
+    inside: NDArray[np.bool_],
+    theta: Array,
 ) -> None:
     """Zero all but a set of the given size: independent choices, tilted to that size and drawn until they have it."""
     odds, ratios = counts.odds[0], counts.ratios[0]
     for k in range(rows.size):
         size, found = sizes[k], -1
-        tilt = math.sqrt(ratios[size - 1] * ratios[size]) if 0 < size < odds.size else 0.0 if size else math.inf
+        tilt = (
+            math.sqrt(ratios[size - 1] * ratios[size]) if 0 < size < odds.size else 0.0 if size else math.inf
+        )
         while found != size:
             found = 0
             for i in range(odds.size):

@@ -34,7 +34,9 @@ class Posterior:
     def __init__(self, settings: inference.Settings, rows: Rows, jeffreys: bool, rng: Any) -> None:
         self.prior, self.n_missing = settings.prior, rows.n_missing
         self._settings, self._rows, self._jeffreys = settings, rows, jeffreys
-        sigma = inference.JEFFREYS if jeffreys else rows.sigma if type(rows.sigma) is float else rows.sigma[None]
+        sigma = (
+            inference.JEFFREYS if jeffreys else rows.sigma if type(rows.sigma) is float else rows.sigma[None]
+        )
         self._fitted: Any = inference.posteriors(settings, rows.y[None], sigma, [rng])
 
     def _field(self, name: str) -> Any:
@@ -107,7 +109,11 @@ class Posterior:
     def _exact(self) -> Mixture:
         if not self._settings.chain:
             return self._fitted
-        sigma = inference.JEFFREYS if self._jeffreys else np.broadcast_to(self._rows.sigma, (1, self._rows.y.size))
+        sigma = (
+            inference.JEFFREYS
+            if self._jeffreys
+            else np.broadcast_to(self._rows.sigma, (1, self._rows.y.size))
+        )
         return inference.posteriors(self._settings._replace(chain=None), self._rows.y[None], sigma, [])  # type: ignore[return-value]
 
     @cached_property
@@ -178,4 +184,6 @@ def check_room(draws: int, m: int) -> None:
     import psutil
 
     if (needed := 8.0 * draws * m) > (memory := psutil.virtual_memory().total):
-        raise InputError(f"{draws:,} draws of {m:,} means need {size(needed)} of memory, and there is {size(memory)}")
+        raise InputError(
+            f"{draws:,} draws of {m:,} means need {size(needed)} of memory, and there is {size(memory)}"
+        )

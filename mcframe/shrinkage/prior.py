@@ -51,7 +51,9 @@ def choose(family: Family, options: Mapping[str, Any], others: tuple[str, ...] =
     given, parameter = family.defaults | dict(options), family.parameter
     choice = checks.word_or(parameter.check, parameter.name, given[parameter.name], parameter.words)
     extras = tuple((key, scale(key, given[key])) for key in parameter.extras)
-    return Prior(family, tuple((key, _shape(family, key, given[key])) for key in family.shape), choice, extras)
+    return Prior(
+        family, tuple((key, _shape(family, key, given[key])) for key in family.shape), choice, extras
+    )
 
 
 def _shape(family: Family, key: str, value: Any) -> Any:

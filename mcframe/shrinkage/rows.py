@@ -47,7 +47,14 @@ class Rows:
             return values
         column = np.full((*values.shape[:-1], self.size), False if field == "reject" else np.nan)
         y = self._exact_y
-        known = {"reject": y != 0, "weight": y != 0, "p_value": y == 0, "adjusted": y == 0, "sd": 0, "threshold": 0}
+        known = {
+            "reject": y != 0,
+            "weight": y != 0,
+            "p_value": y == 0,
+            "adjusted": y == 0,
+            "sd": 0,
+            "threshold": 0,
+        }
         column[..., self._noisy], column[..., self._exact] = values, known.get(field, y)
         return column
 

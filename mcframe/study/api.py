@@ -145,7 +145,9 @@ def replay(store: str | Path, method: str, replicate: int, **levels: Any) -> "Re
     return replay_at(Path(store).expanduser(), method, replicate, levels, None)
 
 
-def replay_at(store: Path, method: str, replicate: int, levels: Mapping[str, Any], study: Study | None) -> "Replay":
+def replay_at(
+    store: Path, method: str, replicate: int, levels: Mapping[str, Any], study: Study | None
+) -> "Replay":
     """As `replay`, with the functions taken from `study` if it is given."""
     from mcframe.study import replay
     from mcframe.study.store import ledger
@@ -157,5 +159,7 @@ def replay_at(store: Path, method: str, replicate: int, levels: Mapping[str, Any
     else:
         spec = study.spec
     if method in spec.labels and (changed := replay.changes(spec, method, record)):
-        warnings.warn(f"this is not the stored replicate, because the study has changed: {changed}", stacklevel=3)
+        warnings.warn(
+            f"this is not the stored replicate, because the study has changed: {changed}", stacklevel=3
+        )
     return replay.replay(spec, method, replicate, levels)

@@ -79,7 +79,9 @@ def resolve(key: str, role: str, given: Any, loader: Loader) -> Callee:
     names = [p.name for p in named]
     if declared.batch and role != "model" and "rng" in names:
         raise InputError(f"{key}: a batch {role} takes `rngs`, with one generator per replicate, not `rng`")
-    options_only = [p for p in named if declared.batch and p.kind is p.KEYWORD_ONLY and p.default is not p.empty]
+    options_only = [
+        p for p in named if declared.batch and p.kind is p.KEYWORD_ONLY and p.default is not p.empty
+    ]
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
     built_in = _BUILT_IN[role].get(name) == f"{getattr(function, '__module__', '')}:{name}"
     return Callee(
@@ -91,7 +93,9 @@ def resolve(key: str, role: str, given: Any, loader: Loader) -> Callee:
         parameters=tuple(names),
         filled=tuple(p.name for p in named if p not in options_only),
         required=tuple(p.name for p in named if p.default is p.empty),
-        floats=frozenset(p.name for p in named if p.annotation in (float, "float") or type(p.default) is float)
+        floats=frozenset(
+            p.name for p in named if p.annotation in (float, "float") or type(p.default) is float
+        )
         if not built_in
         else frozenset(),
         words={p.name: None if p.annotation in (str, "str") else tuple(_words(p.annotation)) for p in named},

@@ -61,7 +61,9 @@ class Call:
     def _has(self, name: str, sources: Sequence[Fields]) -> bool:
         if name in self._cell or any(name in source.values for source in sources):
             return True
-        return name in self._derived and all(self._has(part, sources) for part in self._derived[name].required)
+        return name in self._derived and all(
+            self._has(part, sources) for part in self._derived[name].required
+        )
 
     def _find(self, name: str, sources: Sequence[Fields], size: int, whole: bool) -> Any:
         for source in sources:
@@ -73,7 +75,9 @@ class Call:
         parts = {part: self._find(part, sources, size, whole) for part in derive.required}
         if whole:
             return derive.function(**parts)
-        return [derive.function(**{k: np.asarray(v[i])[None] for k, v in parts.items()})[0] for i in range(size)]
+        return [
+            derive.function(**{k: np.asarray(v[i])[None] for k, v in parts.items()})[0] for i in range(size)
+        ]
 
     def _varying(self, sources: Sequence[Fields], size: int, whole: bool) -> dict[str, Any]:
         found = {}

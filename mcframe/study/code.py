@@ -114,7 +114,10 @@ def _syntax(node: Any) -> Any:
     if not isinstance(node, ast.AST):
         return repr(node)
     fields = {key: value for key, value in ast.iter_fields(node) if key not in _IGNORED_FIELDS}
-    return [type(node).__name__, {k: _syntax(v) for k, v in sorted(fields.items()) if v is not None and v != []}]
+    return [
+        type(node).__name__,
+        {k: _syntax(v) for k, v in sorted(fields.items()) if v is not None and v != []},
+    ]
 
 
 def _is_remark(node: Any) -> bool:
@@ -133,4 +136,7 @@ def _bytecode(code: CodeType) -> Any:
             return sorted(map(repr, step.argval))
         return bisect.bisect_left(offsets, step.argval) if step.opcode in dis.hasjrel else repr(step.argval)
 
-    return [code.co_varnames, [(step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument(step)) for step in steps]]
+    return [
+        code.co_varnames,
+        [(step.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument(step)) for step in steps],
+    ]

@@ -15,7 +15,16 @@ def replay_command(store: Path | str, failure: Mapping[str, Any]) -> str:
     """Return the command that runs a failed replicate again."""
     cell = [f"{name}={levels.text(level)}" for name, level in failure["cell"].items()]
     return shlex.join(
-        ["mcframe", "replay", str(store), "--method", failure["method"], "--replicate", str(failure["replicate"]), *cell]
+        [
+            "mcframe",
+            "replay",
+            str(store),
+            "--method",
+            failure["method"],
+            "--replicate",
+            str(failure["replicate"]),
+            *cell,
+        ]
     )
 
 
@@ -31,10 +40,16 @@ def describe(failure: Mapping[str, Any], store: Path) -> str:
 def notes(attributes: Mapping[str, Any], store: Path, with_failures: bool) -> list[str]:
     """Describe the first few kinds of failure and of warning, of the methods that the study now has."""
     labels = [*attributes["study"]["methods"], ""]
-    failures = [f for f in attributes["failures"] if with_failures and (f["method"] in labels or f["stage"] == "model")]
+    failures = [
+        f
+        for f in attributes["failures"]
+        if with_failures and (f["method"] in labels or f["stage"] == "model")
+    ]
     warnings = sorted((w for w in attributes["warnings"] if w["method"] in labels), key=lambda w: -w["count"])
     found = [describe(failure, store) for failure in failures[:_SHOWN]]
-    found += [f"{w['method'] or 'The model'} warned {w['count']:,} times: {w['message']}" for w in warnings[:_SHOWN]]
+    found += [
+        f"{w['method'] or 'The model'} warned {w['count']:,} times: {w['message']}" for w in warnings[:_SHOWN]
+    ]
     if len(found) < len(failures) + len(warnings):
         found.append("`mcframe report` lists the other kinds of failure and warning.")
     return found

@@ -117,7 +117,9 @@ class Fields:
         if len(chosen) == self.size:
             return self
         if self.listed:
-            return Fields(len(chosen), {k: [v[i] for i in chosen] for k, v in self.values.items()}, listed=True)
+            return Fields(
+                len(chosen), {k: [v[i] for i in chosen] for k, v in self.values.items()}, listed=True
+            )
 
         def part(name: str) -> Any:
             column = self.column(name)
@@ -126,11 +128,15 @@ class Fields:
         def later(name: str) -> Lazy:
             return Lazy(lambda: part(name))
 
-        return Fields(len(chosen), {name: later(name) if self.is_lazy(name) else part(name) for name in self.values})
+        return Fields(
+            len(chosen), {name: later(name) if self.is_lazy(name) else part(name) for name in self.values}
+        )
 
     def bytes_per_replicate(self) -> int:
         """Roughly, for listed fields."""
-        return sum(max(8 * int(getattr(items[0], "size", 1)), _length(items[0])) for items in self.values.values())
+        return sum(
+            max(8 * int(getattr(items[0], "size", 1)), _length(items[0])) for items in self.values.values()
+        )
 
 
 def _length(value: Any) -> int:

@@ -22,12 +22,23 @@ Fingerprint = dict[str, str]
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 _RESEEDED = (np.random.normal.__self__, random.random.__self__)  # type: ignore[attr-defined]
-_CLASS_TRIVIA = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
+_CLASS_TRIVIA = {
+    "__doc__",
+    "__module__",
+    "__dict__",
+    "__weakref__",
+    "__firstlineno__",
+    "__static_attributes__",
+}
 _HASH = "#"
 
 
 def of_data(spec: Spec) -> Fingerprint:
-    parts = {"the seed": str(spec.seed), "the model": spec.model.name, "the factors": ", ".join(sorted(spec.factors))}
+    parts = {
+        "the seed": str(spec.seed),
+        "the model": spec.model.name,
+        "the factors": ", ".join(sorted(spec.factors)),
+    }
     parts |= {f"the formula for {name}": formula.normal for name, formula in spec.formulas.items()}
     return parts | of_function(spec.model)
 
@@ -54,7 +65,10 @@ def changes(old: Fingerprint, new: Fingerprint) -> str:
 
 
 def _digest(content: Any) -> str:
-    return _HASH + hashlib.sha256(content if isinstance(content, bytes) else repr(content).encode()).hexdigest()[:24]
+    return (
+        _HASH
+        + hashlib.sha256(content if isinstance(content, bytes) else repr(content).encode()).hexdigest()[:24]
+    )
 
 
 class _Walk:
@@ -72,7 +86,10 @@ class _Walk:
 
     @property
     def parts(self) -> Fingerprint:
-        return {part: min(found) if len(found) == 1 else _digest(sorted(found)) for part, found in self._found.items()}
+        return {
+            part: min(found) if len(found) == 1 else _digest(sorted(found))
+            for part, found in self._found.items()
+        }
 
     def option(self, name: str, value: Any) -> str:
         if isinstance(value, Formula):
@@ -135,11 +152,16 @@ class _Walk:
 
     def _refer(self, name: str, value: Any, attributes: frozenset[str]) -> None:
         if not name.startswith("__"):
-            self._note(f"the {'code' if callable(value) else 'value'} of {name}", self._value(value, name, attributes))
+            self._note(
+                f"the {'code' if callable(value) else 'value'} of {name}",
+                self._value(value, name, attributes),
+            )
 
     def _definition(self, value: FunctionType | type) -> Any:
         if isinstance(value, type):
-            members = {k: v for k, v in vars(value).items() if k not in _CLASS_TRIVIA and not _is_generated(k, v)}
+            members = {
+                k: v for k, v in vars(value).items() if k not in _CLASS_TRIVIA and not _is_generated(k, v)
+            }
             return [self._value(value.__bases__, value.__name__), self._value(members, value.__name__)]
         body: CodeType = value.__code__
         outer, self._folder = self._folder, str(Path(body.co_filename).parent).removesuffix("/") or "\0"
@@ -167,7 +189,14 @@ class _Walk:
             return self._value([value.func, value.args, value.keywords], name)
         if isinstance(value, MethodType):
             return self._value([value.__func__, value.__self__], name)
-        for inner in ("py_func", "__wrapped__", "fget", "func", "pyfunc", "_dispatcher"):  # decorated functions
+        for inner in (
+            "py_func",
+            "__wrapped__",
+            "fget",
+            "func",
+            "pyfunc",
+            "_dispatcher",
+        ):  # decorated functions
             if callable(value) or hasattr(type(value), "__get__"):
                 if callable(wrapped := getattr(value, inner, None)) and not self._is_followed(type(value)):
                     return self._value(wrapped, name)

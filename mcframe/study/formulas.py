@@ -15,7 +15,7 @@ MAX_LENGTH = 1000
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "true": True, "false": False}
 FUNCTIONS = {
-    name: getattr(math, name) for name in "sqrt exp expm1 log log2 log10 log1p floor ceil sin cos tan".split()
+    name: getattr(math, name) for name in ["sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "floor", "ceil", "sin", "cos", "tan"]
 } | {function.__name__: function for function in (abs, min, max, round, int)}
 
 _SYNTAX = (
@@ -96,7 +96,13 @@ class Formula:
             value = levels.canonical(evaluator.eval(self.text, self._tree))
             if levels.kind(value) is None:
                 raise ValueError(f"it gives {value!r}")
-        except (ArithmeticError, ValueError, TypeError, RecursionError, simpleeval.InvalidExpression) as error:
+        except (
+            ArithmeticError,
+            ValueError,
+            TypeError,
+            RecursionError,
+            simpleeval.InvalidExpression,
+        ) as error:
             where = f" at {levels.describe(inputs)}" if inputs else ""
             raise InputError(f"{self.key}: {self.text!r} has no value{where}: {error}") from None
         return value

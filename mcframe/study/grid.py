@@ -24,7 +24,9 @@ class Grid:
 
     def check_memory(self, spec: Spec, available: float | None) -> None:
         worst = int(self.memory.argmax())
-        limits.check_memory(levels.describe(levels.of_cell(spec.factors, worst)), self.memory[worst], available)
+        limits.check_memory(
+            levels.describe(levels.of_cell(spec.factors, worst)), self.memory[worst], available
+        )
 
 
 class Declaration:
@@ -33,7 +35,9 @@ class Declaration:
     def __init__(self, callee: Callee, declared: Callable[..., Any] | None, default: Any = 0) -> None:
         self._declared, self._default = declared, default
         parameters = inspect.signature(declared).parameters.values() if declared else []
-        self._names = [p.name for p in parameters if p.name in callee.filled or p.name not in callee.parameters]
+        self._names = [
+            p.name for p in parameters if p.name in callee.filled or p.name not in callee.parameters
+        ]
         self._options = {p.name for p in parameters}
         self._takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self._answers: dict[str, Any] = {}
@@ -84,7 +88,9 @@ def survey(spec: Spec) -> Grid:
 def _is_excluded(spec: Spec, chosen: Mapping[str, Any]) -> bool:
     for rule in spec.exclude:
         if not isinstance(verdict := spec.value(rule, chosen), bool):
-            raise InputError(f"exclude: {rule.text!r} must be true or false, as in \"m < 10\"; it gives {verdict!r}")
+            raise InputError(
+                f'exclude: {rule.text!r} must be true or false, as in "m < 10"; it gives {verdict!r}'
+            )
         if verdict:
             return True
     return False

@@ -50,7 +50,9 @@ class Job:
             warnings.showwarning = count
             for index, piece in enumerate(task.pieces):
                 watch.position[0] = index
-                result.reports.append(self._work(piece, Trial(self._spec, piece, task.skip, result), deadline))
+                result.reports.append(
+                    self._work(piece, Trial(self._spec, piece, task.skip, result), deadline)
+                )
                 if time.perf_counter() > deadline:
                     break
         return result
@@ -79,7 +81,10 @@ class Job:
         return Report(
             count,
             time.perf_counter() - began,
-            {method: {name: v[:count] for name, v in found.items()} for method, found in trial.values.items()},
+            {
+                method: {name: v[:count] for name, v in found.items()}
+                for method, found in trial.values.items()
+            },
             {method: failed[:count] for method, failed in trial.failed.items()},
             _peak_memory() - self._idle_memory if _peak_memory() > peak else 0,
         )
@@ -147,5 +152,7 @@ def _listen(time_limit: float | None) -> None:
             if not self.depth and time_limit:
                 watch.limit(time_limit * max(watch.position[2], 1))
 
-    jit.on_compile.append(lambda: watch.say("Compiling kernels. This happens once, and is kept for later runs."))
+    jit.on_compile.append(
+        lambda: watch.say("Compiling kernels. This happens once, and is kept for later runs.")
+    )
     event.register("numba:compiler_lock", Pause())

@@ -69,10 +69,14 @@ def parse(fields: Mapping[str, Any], folder: Path, whole: bool = True) -> Spec:
         formulas=computed,
         exclude=tuple(Formula("exclude", _string("exclude", rule), data) for rule in rules),
         methods=(methods := _methods(fields["methods"], data, loader)),
-        metrics=_metrics(fields.get("metrics"), whole and all(m.callee.built_in for m in methods), data, loader),
+        metrics=_metrics(
+            fields.get("metrics"), whole and all(m.callee.built_in for m in methods), data, loader
+        ),
         derived={name: resolve(name, "field", name, loader) for name in catalog.DERIVED},
         precision=None if fields.get("precision") is None else _precision(fields["precision"]),
-        time_limit=None if (limit := fields.get("time_limit")) is None else levels.positive("time_limit", limit),
+        time_limit=None
+        if (limit := fields.get("time_limit")) is None
+        else levels.positive("time_limit", limit),
     )
     if whole:
         _check_names(spec)
@@ -99,7 +103,9 @@ def _check_present(prefix: str, table: Mapping[str, Any], required: Collection[s
         if table.get(key) is None:
             near = unknown("key", key, map(str, table)) if prefix else ""
             typed = re.search(r"did you mean (.*)\?", str(near))
-            raise InputError(f"{prefix}{key} is missing" + (f"; is {typed[1]} meant for it?" if typed else ""))
+            raise InputError(
+                f"{prefix}{key} is missing" + (f"; is {typed[1]} meant for it?" if typed else "")
+            )
 
 
 def _table(key: str, given: Any) -> Mapping[str, Any]:
@@ -220,7 +226,9 @@ def _metrics(
     metrics: dict[str, Callee | None] = {}
     for name, use in _by_label("metrics", given).items():
         check_variable("metrics", name, known)
-        is_field = use == name and use not in catalog.METRICS and (use in catalog.DIAGNOSTICS or not all_built_in)
+        is_field = (
+            use == name and use not in catalog.METRICS and (use in catalog.DIAGNOSTICS or not all_built_in)
+        )
         metrics[name] = None if is_field else resolve("metrics", "metric", use, loader)
     for name, metric in metrics.items():
         if metric and metric.traits.pooled:
@@ -234,14 +242,18 @@ def _metrics(
 def _precision(given: Any) -> Precision:
     _check_keys("precision.", _table("precision", given), ["metric", "mcse"])
     _check_present("precision.", given, ["metric", "mcse"])
-    return Precision(_string("precision.metric", given["metric"]), levels.positive("precision.mcse", given["mcse"]))
+    return Precision(
+        _string("precision.metric", given["metric"]), levels.positive("precision.mcse", given["mcse"])
+    )
 
 
 def _check_names(spec: Spec) -> None:
     """Everything in [data] must be used, and the model must get all that it needs."""
     data = [*spec.factors, *spec.formulas]
     options = [value for method in spec.methods for value in method.options.values()]
-    used = {n for f in (*spec.formulas.values(), *spec.exclude, *options) if type(f) is Formula for n in f.names}
+    used = {
+        n for f in (*spec.formulas.values(), *spec.exclude, *options) if type(f) is Formula for n in f.names
+    }
     wanted = {name for method in spec.methods for name in method.callee.filled if name not in method.options}
     wanted.update(name for metric in spec.metrics.values() if metric for name in metric.filled)
     supplied = {"rng", "size"} if spec.model.traits.batch else {"rng"}

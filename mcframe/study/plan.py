@@ -124,7 +124,9 @@ class Plan:
             self._waiting.popleft()
             if end < stop:
                 self._waiting.appendleft((cell, end, stop, methods))
-            pieces.append(Piece(cell, self._levels_of(cell), start, end, methods, float(self._costs.declared[cell])))
+            pieces.append(
+                Piece(cell, self._levels_of(cell), start, end, methods, float(self._costs.declared[cell]))
+            )
             seconds, room = seconds - (each or 0) * (end - start), room - (end - start) * len(methods)
         return Task(pieces, budget, self._skip) if pieces else None
 
@@ -168,5 +170,7 @@ class Plan:
                 self._retries.append([piece._replace(start=first, stop=last)])
         suspect = piece._replace(start=start, stop=stop, singly=True, crashes=int(stop - start == 1))
         if count == 1 and death.timed_out:
-            suspect = suspect._replace(crashes=0, casualties={Stage(*step): Failure(death.reason, death.traceback)})
+            suspect = suspect._replace(
+                crashes=0, casualties={Stage(*step): Failure(death.reason, death.traceback)}
+            )
         self._retries.appendleft([suspect])

@@ -27,13 +27,17 @@ class Progress:
     def show(self, done: int, total: int, seconds_left: float, failed: int) -> None:
         elapsed = time.monotonic() - self._began
         parts = [f"{done:,} of {total:,} replicates", f"{tqdm.format_sizeof(done / elapsed)} a second"]
-        parts += [f"{tqdm.format_interval(math.ceil(seconds_left))} left"] if math.isfinite(seconds_left) else []
+        parts += (
+            [f"{tqdm.format_interval(math.ceil(seconds_left))} left"] if math.isfinite(seconds_left) else []
+        )
         text = ", ".join(parts + ([f"{failed:,} failed"] if failed else []))
         if self._quiet:
             return
         if sys.stderr.isatty() or "ipykernel" in type(sys.stderr).__module__:
             if self._bar is None:
-                self._bar = tqdm(bar_format="{percentage:3.0f}% |{bar}| {desc}", leave=False, dynamic_ncols=True)
+                self._bar = tqdm(
+                    bar_format="{percentage:3.0f}% |{bar}| {desc}", leave=False, dynamic_ncols=True
+                )
             self._bar.total, self._bar.n = total, done
             self._bar.set_description_str(text)
         elif elapsed >= self._next_line:

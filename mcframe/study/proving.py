@@ -23,7 +23,9 @@ def ceiling(spec: Spec, writer: Writer) -> float:
 
 def _idle_metrics(spec: Spec, ledger: Ledger) -> list[str]:
     idle = [name for name in spec.metrics if not ledger.metrics[name].worked]
-    if spec.precision and not any(spec.precision.metric in ledger.methods[label].feeds for label in spec.labels):
+    if spec.precision and not any(
+        spec.precision.metric in ledger.methods[label].feeds for label in spec.labels
+    ):
         idle.append(spec.precision.metric)
     return idle
 
@@ -35,8 +37,14 @@ def verdict(spec: Spec, writer: Writer, store: Path) -> Exception:
     idle = _idle_metrics(spec, ledger)
     for example in examples:
         label, stage = example["method"], example["stage"]
-        if stage in idle or (stage == "method" and label in broken) or (stage == "model" and broken == spec.labels):
-            what = {"model": "the model", "method": f"the method {label!r}"}.get(stage, f"the metric {stage!r}")
+        if (
+            stage in idle
+            or (stage == "method" and label in broken)
+            or (stage == "model" and broken == spec.labels)
+        ):
+            what = {"model": "the model", "method": f"the method {label!r}"}.get(
+                stage, f"the metric {stage!r}"
+            )
             if mistake := writer.incidents.mistakes.get((label, stage)):
                 return InputError(f"{what}: {mistake.error.partition(': ')[2]}")
             return RunError(
@@ -44,7 +52,9 @@ def verdict(spec: Spec, writer: Writer, store: Path) -> Exception:
                 + failures.describe(example, store)
             )
     if broken:
-        return RunError(f"the run has stopped early, because the method {broken[0]!r} has never given a result")
+        return RunError(
+            f"the run has stopped early, because the method {broken[0]!r} has never given a result"
+        )
     returned = {name for label in spec.labels for name in ledger.methods[label].fields}
     for name in idle:
         if metric := spec.metrics.get(name):
@@ -54,7 +64,9 @@ def verdict(spec: Spec, writer: Writer, store: Path) -> Exception:
                 f"and the methods return: {', '.join(sorted(returned)) or 'nothing'}"
             )
         key = "metrics" if name in spec.metrics else "precision.metric"
-        return InputError(f"{key}: {unknown('metric', name, {*returned, *(METRICS if key == 'metrics' else spec.metrics)} - {name})}")
+        return InputError(
+            f"{key}: {unknown('metric', name, {*returned, *(METRICS if key == 'metrics' else spec.metrics)} - {name})}"
+        )
     label = next(label for label in spec.labels if not ledger.methods[label].feeds)
     return InputError(
         f"methods.{label}: nothing would be stored for it. It returns no single number, and no listed metric "

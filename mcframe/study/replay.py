@@ -105,7 +105,9 @@ def stored_fields(store: Path, study: Mapping[str, Any], label: str) -> tuple[di
         raise unknown("method", label, study["methods"])
     method = study["methods"][label]
     # A list was one value here, and must not be spread over methods again.
-    options = {name: tuple(value) if isinstance(value, list) else value for name, value in method["options"].items()}
+    options = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in method["options"].items()
+    }
     metrics = {name: study["metric_functions"].get(name, name) for name in study["metrics"]}
     for use in (study["model"], method["use"], *options.values(), *metrics.values()):
         if isinstance(use, str) and use.startswith("<") and use.endswith(">"):
@@ -124,5 +126,7 @@ def changes(spec: Spec, label: str, ledger: Ledger) -> str:
     now = Definitions.of(spec)
     pairs = [(ledger.data, now.data)]
     pairs += [(entry.fingerprint, now.methods[label]) for entry in [ledger.methods.get(label)] if entry]
-    pairs += [(ledger.metrics[name].fingerprint, new) for name, new in now.metrics.items() if name in ledger.metrics]
+    pairs += [
+        (ledger.metrics[name].fingerprint, new) for name, new in now.metrics.items() if name in ledger.metrics
+    ]
     return "; ".join(filter(None, (fingerprints.changes(old, new) for old, new in pairs)))

@@ -97,7 +97,9 @@ class _Driver:
                 raise RunError(f"results that were written to {self._store} cannot be read back")
             last = tally.pending, writer.feeds()
             if tally.damaged:
-                self._progress.say(f"Damaged files will be computed again: {', '.join(map(str, tally.damaged[:3]))}")
+                self._progress.say(
+                    f"Damaged files will be computed again: {', '.join(map(str, tally.damaged[:3]))}"
+                )
             variables = max(*map(len, writer.feeds().values()), len(self._spec.metrics), 1)
             limits.check_disk(self._store, tally.pending * variables)
             self._round(self._plan(tally))
@@ -151,7 +153,9 @@ class _Driver:
             if pool.memory != largest:
                 self._grid.check_memory(spec, largest := pool.memory)
             variables = max(map(len, writer.feeds().values()))
-            while pool.pending < _TASKS_A_SLOT * max(pool.slots, 1) and (task := work.next(pool.slots, variables)):
+            while pool.pending < _TASKS_A_SLOT * max(pool.slots, 1) and (
+                task := work.next(pool.slots, variables)
+            ):
                 needed = max(self._costs.memory(piece.cell) for piece in task.pieces)
                 pool.submit(task, min(needed, pool.memory or math.inf))
             if not pool.pending:

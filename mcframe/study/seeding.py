@@ -66,7 +66,9 @@ class Streams(Sequence[Generator]):
 
 def _numba_states() -> list[tuple[Any, int]]:
     helper = sys.modules.get("numba._helperlib")
-    return [(helper, helper.rnd_get_np_state_ptr()), (helper, helper.rnd_get_py_state_ptr())] if helper else []
+    return (
+        [(helper, helper.rnd_get_np_state_ptr()), (helper, helper.rnd_get_py_state_ptr())] if helper else []
+    )
 
 
 def global_state() -> Any:

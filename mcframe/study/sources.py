@@ -46,7 +46,11 @@ def own_modules() -> dict[str, ModuleType]:
         if (file := vars(module).get("__file__")) and not is_installed(file)
     }
     compiled = {top_package(name) for name, file in files.items() if file.endswith(tuple(EXTENSION_SUFFIXES))}
-    return {name: sys.modules[name] for name in files if top_package(name) not in {"mcframe", "__main__", *compiled}}
+    return {
+        name: sys.modules[name]
+        for name in files
+        if top_package(name) not in {"mcframe", "__main__", *compiled}
+    }
 
 
 def folders(functions: Iterable[CodeType]) -> list[Path]:

@@ -22,7 +22,9 @@ class Method:
     options: Mapping[str, Any]
 
     def options_in(self, cell: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value(cell) if type(value) is Formula else value for name, value in self.options.items()}
+        return {
+            name: value(cell) if type(value) is Formula else value for name, value in self.options.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -86,11 +88,17 @@ class Spec:
 
     def value(self, formula: Formula, levels: Mapping[str, Level]) -> Any:
         """Evaluate `formula`, and only those others that it needs."""
-        return formula({n: levels[n] if n in levels else self.value(self.formulas[n], levels) for n in formula.names})
+        return formula(
+            {n: levels[n] if n in levels else self.value(self.formulas[n], levels) for n in formula.names}
+        )
 
     def factors_of(self, formula: Formula) -> list[str]:
         """Return the factors that `formula` depends on, in the study's order."""
-        used = {f for n in formula.names for f in (self.factors_of(self.formulas[n]) if n in self.formulas else [n])}
+        used = {
+            f
+            for n in formula.names
+            for f in (self.factors_of(self.formulas[n]) if n in self.formulas else [n])
+        }
         return [name for name in self.factors if name in used]
 
     def description(self, store: Path) -> dict[str, Any]:

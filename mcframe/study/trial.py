@@ -66,7 +66,9 @@ class Trial:
                 for place, (name, metric) in enumerate(spec.metrics.items())
                 if (index, name) not in skip
             ]
-            self._methods.append((call(method.callee, Stage(index), method.options_in(cell), meaning), metrics))
+            self._methods.append(
+                (call(method.callee, Stage(index), method.options_in(cell), meaning), metrics)
+            )
         declared = Declaration(spec.model, spec.model.traits.group, _DEFAULT_GROUP)
         self.group: int | None = int(declared(cell, {})) if spec.model.traits.batch else None
 
@@ -111,7 +113,10 @@ class Trial:
         size = min(group, self._piece.stop - first) if model.callee.traits.sequential else group
         whole = Batch(np.arange(first, first + size), Fields(size, {}))
         rng = Streams(model.meaning, [number])[0]
-        return Fields(size, as_mapping(model.whole(whole, [], self._seeds(model), rng=rng, size=size), model.callee.name))
+        return Fields(
+            size,
+            as_mapping(model.whole(whole, [], self._seeds(model), rng=rng, size=size), model.callee.name),
+        )
 
     def _apply(self, method: Call, metrics: list[Any], batch: Batch) -> None:
         size = len(batch.replicates)
@@ -119,12 +124,16 @@ class Trial:
             return
         try:
             if not method.callee.traits.batch:
-                rows = method.each(batch.replicates, [batch.data], self._seeds(method), as_row, self._failer(method))
+                rows = method.each(
+                    batch.replicates, [batch.data], self._seeds(method), as_row, self._failer(method)
+                )
                 outputs = [(batch.take(positions), output) for positions, output in Fields.from_rows(rows)]
             elif size > 1 and self._seeds(method):
                 raise _Singly
             else:
-                output = as_mapping(method.whole(batch, [batch.data], self._seeds(method)), method.callee.name)
+                output = as_mapping(
+                    method.whole(batch, [batch.data], self._seeds(method)), method.callee.name
+                )
                 outputs = [(batch, Fields(size, output))]
             for part, fields in outputs:
                 self._score(method, metrics, part, fields)
@@ -164,7 +173,9 @@ class Trial:
                 if (values := output.numbers(name)) is None:
                     raise InputError(f"the field {name!r} is not one number for each replicate")
             elif not metric.callee.traits.batch:
-                scores = metric.each(batch.replicates, sources, self._seeds(metric), _as_score, self._failer(metric))
+                scores = metric.each(
+                    batch.replicates, sources, self._seeds(metric), _as_score, self._failer(metric)
+                )
                 if done := [position for position, score in enumerate(scores) if score is not None]:
                     self._store(stage.method, name, batch.replicates[done], [scores[i] for i in done])
                     self._result.scored.add(name)
@@ -221,7 +232,9 @@ class Trial:
     def _fail(self, stage: Stage, replicates: Positions, error: BaseException) -> None:
         text = traceback.format_exception_only(error)[-1].strip()[:500]
         is_new = (stage, kind_of(text)) not in self._result.failures
-        self._record(stage, replicates, Failure(text, _stack(error) if is_new else "", isinstance(error, InputError)))
+        self._record(
+            stage, replicates, Failure(text, _stack(error) if is_new else "", isinstance(error, InputError))
+        )
 
     def _record(self, stage: Stage, replicates: Positions, failure: Failure) -> None:
         positions = replicates - self._piece.start

@@ -27,7 +27,9 @@ NODES = (EDGES[:-1, None] + np.diff(EDGES)[:, None] * (_ROOTS + 1) / 2).reshape(
 """Where each block's functions are evaluated."""
 
 TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_ROOTS, TERMS - 1)).T
-TO_POWERS = np.array([np.pad(chebyshev.cheb2poly(row), (0, TERMS - 1 - k)) for k, row in enumerate(np.eye(TERMS))])
+TO_POWERS = np.array(
+    [np.pad(chebyshev.cheb2poly(row), (0, TERMS - 1 - k)) for k, row in enumerate(np.eye(TERMS))]
+)
 
 
 @jit(inline=True, bare=True)

@@ -49,9 +49,13 @@ def on_lattice(family: Family, value: float, shape: dict[str, Any], largest: flo
         raise InputError(f"the prior {family.name} is improper, or its mass lies too far from u = 0")
     mass = np.exp(log)
     _check_smooth(family, log, mass)
-    tails = mass[0] / math.expm1(min(slopes[0] * STEP, 700)) + mass[-1] / math.expm1(min(slopes[1] * STEP, 700))
+    tails = mass[0] / math.expm1(min(slopes[0] * STEP, 700)) + mass[-1] / math.expm1(
+        min(slopes[1] * STEP, 700)
+    )
     log += math.log(share) - math.log((mass.sum() + tails) * STEP)
-    return Density(log, np.exp(np.minimum(u, 700)), u[0], slopes[0], _log_rest(share), isinstance(prior, Atoms))
+    return Density(
+        log, np.exp(np.minimum(u, 700)), u[0], slopes[0], _log_rest(share), isinstance(prior, Atoms)
+    )
 
 
 def _log_rest(share: float) -> float:

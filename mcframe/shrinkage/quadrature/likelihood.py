@@ -44,7 +44,9 @@ def new_work() -> Work:
     """Allocate scratch space."""
     lattice = (4, walk.NODES)
     moments = new_moments(1)[0]
-    return Work(moments, np.empty(lattice), np.empty(lattice), np.empty(2), np.empty((4 * MOST_COMPONENTS, 3)))
+    return Work(
+        moments, np.empty(lattice), np.empty(lattice), np.empty(2), np.empty((4 * MOST_COMPONENTS, 3))
+    )
 
 
 class Batch(NamedTuple):
@@ -78,7 +80,9 @@ def largest(y: Array) -> float:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _reduce(rows: Rows, moments: Array, y: Array, top: float, replicate: int, scale: float, tabulated: bool) -> _Data:
+def _reduce(
+    rows: Rows, moments: Array, y: Array, top: float, replicate: int, scale: float, tabulated: bool
+) -> _Data:
     """Sum the powers, unless the last entry of `moments` says that they are there for this scale."""
     if not tabulated:
         return _Data(rows, moments, replicate, scale, 1 << BEYOND, 0, 0)
@@ -121,7 +125,9 @@ def _log_posterior(data: _Data, x: float, floor: float) -> float:
                     error += data.moments[cell * MOMENTS] * rows.error[row, LIKELIHOOD, block]
             elif data.blocks >> block & 1:
                 exact += _dot(data.moments, rows.likelihood[row], block * size, (block + 1) * size)
-        if rough >> BEYOND or (error > 10 * TOLERANCE and value + 10 * error + math.log(min(error, 1)) > floor):
+        if rough >> BEYOND or (
+            error > 10 * TOLERANCE and value + 10 * error + math.log(min(error, 1)) > floor
+        ):
             value = exact + ask(rows.answer, data.replicate, row, rough, data.scale)
     return value if rows.answer[0] == rows.answer[0] else math.nan
 
@@ -179,7 +185,10 @@ def known_sigma(rows: Rows, work: Work, batch: Batch, fixed: float, out: Array, 
         if top * scales[r] <= LARGEST_Z:
             scan = (-10.0, _top_node(top * scales[r]), 2.0)
             n, evidence = _given_sigma(data, work, fixed, scan, _DIGITS, -math.inf)
-            end, out[r, EVIDENCE] = _keep(work, n, end, scales[r]), evidence + y.shape[1] * math.log(scales[r])
+            end, out[r, EVIDENCE] = (
+                _keep(work, n, end, scales[r]),
+                evidence + y.shape[1] * math.log(scales[r]),
+            )
         out[r, END], r = end, r + 1
     return r
 
@@ -202,7 +211,10 @@ def maximised(
                 if evidence < at_zero + 1e-9 + 1e-13 * abs(at_zero):
                     n, x, evidence = 1, -math.inf, at_zero
                     work.inner[0, 0], work.inner[1, 0] = x, 1.0
-            end, out[r, EVIDENCE] = _keep(work, n, end, scales[r]), evidence + y.shape[1] * math.log(scales[r])
+            end, out[r, EVIDENCE] = (
+                _keep(work, n, end, scales[r]),
+                evidence + y.shape[1] * math.log(scales[r]),
+            )
             out[r, ESTIMATE] = x
         out[r, END], r = end, r + 1
     return r
@@ -241,7 +253,9 @@ def _log_sigma_posterior(joint: _Joint, x: float, floor: float) -> float:
     # p(sigma²) = 1 / sigma², times the two changes of variable
     jacobian = (joint.y.size - joint.power) * log_scale + math.log(2 * _SIGMA_STRETCH * math.cosh(x))
     high = _top_node(joint.top * scale)
-    n, evidence = _given_sigma(data, work, joint.fixed, (high - 8, high, 2.0), _DIGITS_JEFFREYS, work.progress[1] - jacobian)
+    n, evidence = _given_sigma(
+        data, work, joint.fixed, (high - 8, high, 2.0), _DIGITS_JEFFREYS, work.progress[1] - jacobian
+    )
     value, start = evidence + jacobian, int(work.progress[0])
     if value > floor - 8 and start + n + 1 < len(work.components):
         end = _keep(work, n, start + 1, scale)
@@ -271,7 +285,9 @@ def jeffreys(rows: Rows, work: Work, batch: Batch, given: tuple[float, float], o
             joint = _Joint(rows, work, y[r], top, r, log_centre, batch.tabulated, given[0], given[1])
             work.progress[1] = _log_sigma_posterior(joint, 0.0, math.inf)  # a rival for the scan
             scan = (np.floor(low), np.ceil(high), 0.5)
-            _, evidence = walk.integrate(_log_sigma_posterior, joint, work.outer, scan, _DIGITS_JEFFREYS, -math.inf)
+            _, evidence = walk.integrate(
+                _log_sigma_posterior, joint, work.outer, scan, _DIGITS_JEFFREYS, -math.inf
+            )
             at, stop, first, total = end, int(work.progress[0]), end, 0.0
             while at < stop and evidence == evidence:
                 following, factor = int(components[at, X]), math.exp(components[at, SCALE] - work.progress[1])

@@ -66,7 +66,9 @@ def _interpolate(log: Array, place: float) -> float:
 
 
 @jit(inline=True, bare=True, fast=True)
-def fill_nodes(density: Density, y: float, se: float, smooth: bool, v: Array, mass: Array) -> tuple[int, float]:
+def fill_nodes(
+    density: Density, y: float, se: float, smooth: bool, v: Array, mass: Array
+) -> tuple[int, float]:
     """Fill in the posterior's nodes; return their number and the log marginal density.
 
     The step is halved, within the window that holds the mass, until the rule has converged; if `smooth`,
@@ -123,7 +125,10 @@ def fill_nodes(density: Density, y: float, se: float, smooth: bool, v: Array, ma
         stride, n = stride / 2, 2 * n - 1
         for j in range(n):
             place = first + j * stride
-            v[j], mass[j] = math.exp(min(density.start + place * STEP, 700.0)), _interpolate(density.log, place)
+            v[j], mass[j] = (
+                math.exp(min(density.start + place * STEP, 700.0)),
+                _interpolate(density.log, place),
+            )
     total = sum0 + sum1 + sum2
     slab, atom = top + math.log(total * (h if density.log.size > 1 else 1.0)), density.log_atom - half / noise
     odds = math.exp(-abs(slab - atom))

@@ -88,7 +88,9 @@ class Mixture:
                 return self._run(likelihood.jeffreys, (self.fixed, power))
             return self._run(likelihood.known_sigma, self.fixed)
         if not self.jeffreys:
-            return self._run(likelihood.maximised, (self.treatment.lower, self.treatment.upper, self.treatment.collapses))
+            return self._run(
+                likelihood.maximised, (self.treatment.lower, self.treatment.upper, self.treatment.collapses)
+            )
         parts = [self.given(r, x, power) for r, x in enumerate(self.maximisers)]
         results = np.concatenate([part[1] for part in parts])
         results[:, END] = results[:, END].cumsum()
@@ -165,7 +167,9 @@ class Mixture:
             return InputError(f"|y| / sigma must be at most {likelihood.LARGEST_Z:g}")
         if zeros := np.count_nonzero(self.y[r] == 0):
             data = "all zeros" if zeros == self.y.shape[1] else f"{zeros} exact zeros among {self.y.shape[1]}"
-            return InputError(f'with sigma = "jeffreys", {data} leave no proper posterior: give sigma a value')
+            return InputError(
+                f'with sigma = "jeffreys", {data} leave no proper posterior: give sigma a value'
+            )
         return InputError(
             f'with sigma = "jeffreys", the posterior reaches |y| / sigma beyond {likelihood.LARGEST_Z:g}: '
             "give sigma a value"
@@ -252,7 +256,9 @@ class Mixture:
             return np.full(self.y.shape, np.inf)
         components, results, sigma = self._by_variance()
         within, between = self._within(components, results), self._between()
-        return np.hypot(sigma[:, None] * np.sqrt(np.maximum(within, 0)), self.y * np.sqrt(np.maximum(between, 0)))
+        return np.hypot(
+            sigma[:, None] * np.sqrt(np.maximum(within, 0)), self.y * np.sqrt(np.maximum(between, 0))
+        )
 
     def _within(self, components: Array, results: Array) -> Array:
         if not self.jeffreys:

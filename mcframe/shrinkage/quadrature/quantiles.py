@@ -54,10 +54,14 @@ def _prior_row(table: Table, x: float, first: int, last: int, stride: int) -> tu
     step, origin = stride * STEP, round(density.start / STEP)
     nodes = np.arange(min(-(-origin // stride), first), (origin + density.log.size - 1) // stride + 1)
     places = nodes * stride - origin
-    mass = step * np.exp(density.log[np.maximum(places, 0)] + np.minimum(places, 0) * min(density.slope, 1e9) * STEP)
+    mass = step * np.exp(
+        density.log[np.maximum(places, 0)] + np.minimum(places, 0) * min(density.slope, 1e9) * STEP
+    )
     beyond = math.exp(-density.slope * step) ** np.arange(3, 0, -1) / -math.expm1(-3 * density.slope * step)
     mass[:3] += mass[0] * beyond
-    folded = np.where(nodes < first, first + (nodes - first) % 3, np.where(nodes > last, last - (last - nodes) % 3, nodes))
+    folded = np.where(
+        nodes < first, first + (nodes - first) % 3, np.where(nodes > last, last - (last - nodes) % 3, nodes)
+    )
     mass *= np.exp(-np.maximum(nodes - folded, 0) * step / 2)
     row = np.bincount(folded - first, mass, last - first + 1)
     return np.exp(np.arange(first, last + 1) * step), row, math.exp(density.log_atom)
@@ -83,10 +87,17 @@ def of_replicate(mixture: "Mixture", r: int, probabilities: Sequence[float]) -> 
     for stride in _STRIDES:
         if todo.size:
             ends_at = low + 2 * math.log(min(se[todo].min(), 1)), 2 * math.log(reach[todo].max()) + 15
-            first, last = (8 * whole(u / (8 * stride * STEP)) for whole, u in zip((math.floor, math.ceil), ends_at, strict=True))
-            variances, rows, atoms = zip(*(_prior_row(table, x, first, last, stride) for x in components[:, X].tolist()), strict=True)
+            first, last = (
+                8 * whole(u / (8 * stride * STEP))
+                for whole, u in zip((math.floor, math.ceil), ends_at, strict=True)
+            )
+            variances, rows, atoms = zip(
+                *(_prior_row(table, x, first, last, stride) for x in components[:, X].tolist()), strict=True
+            )
             step = stride * STEP * (variances[0].size > 1)
-            lattice = Lattice(variances[0], step, np.array(rows), np.array(atoms), share, ends, scales, inclusion)
+            lattice = Lattice(
+                variances[0], step, np.array(rows), np.array(atoms), share, ends, scales, inclusion
+            )
             _on_lattice(lattice, y, se, todo, wanted, np.empty((4, scales.size * variances[0].size)), out)
             todo = todo[np.isnan(out[0, todo])]
     for i in np.flatnonzero(np.isnan(out[0])):
@@ -175,13 +186,19 @@ def _slice(lattice: Lattice, s: int, z: float, noise: float, likelihood: Array, 
     for j in range(size):
         sum0, sum1, sum2 = sum1, sum2, sum0 + mass[j]
     total = sum0 + sum1 + sum2
-    if lattice.step and total > 0 and (rough + total * local.ripple(sum0, sum1, sum2) ** 3 > 3e-8 * (total + 0.01)):
+    if (
+        lattice.step
+        and total > 0
+        and (rough + total * local.ripple(sum0, sum1, sum2) ** 3 > 3e-8 * (total + 0.01))
+    ):
         return math.nan
     return atom
 
 
 @jit(bare=True, fast=True)
-def _on_lattice(lattice: Lattice, y: Array, se: Array, order: NDArray[np.intp], wanted: Array, work: Array, out: Array) -> None:
+def _on_lattice(
+    lattice: Lattice, y: Array, se: Array, order: NDArray[np.intp], wanted: Array, work: Array, out: Array
+) -> None:
     """Solve for the coordinates in `order`, each from the last one's answer."""
     size, before, least = lattice.variance.size, -1, math.inf
     for s in range(lattice.scales.size):
@@ -195,14 +212,24 @@ def _on_lattice(lattice: Lattice, y: Array, se: Array, order: NDArray[np.intp], 
             for j in range(size):
                 kept = lattice.variance[j] / (lattice.variance[j] + noise)
                 slab += mass[j]
-                mass[j], mean[j], sharpness[j] = present * mass[j], kept * distance, lattice.scales[s] / math.sqrt(kept * noise)
+                mass[j], mean[j], sharpness[j] = (
+                    present * mass[j],
+                    kept * distance,
+                    lattice.scales[s] / math.sqrt(kept * noise),
+                )
             n, atom = n + size, atom + (1 - present) * slab
         if math.isnan(atom):
             continue
         for j in range(wanted.size):
             guess = 0.0
-            if before >= 0 and ((y[i] >= 0) == (y[before] >= 0) or wanted[j] + wanted[wanted.size - 1 - j] == 1):
+            if before >= 0 and (
+                (y[i] >= 0) == (y[before] >= 0) or wanted[j] + wanted[wanted.size - 1 - j] == 1
+            ):
                 guess = abs(out[j if (y[i] >= 0) == (y[before] >= 0) else wanted.size - 1 - j, before])
-                guess *= distance / abs(y[before]) if y[before] != 0 and (wanted[j] == 0.5 or guess > 5 * least) else 1.0
+                guess *= (
+                    distance / abs(y[before])
+                    if y[before] != 0 and (wanted[j] == 0.5 or guess > 5 * least)
+                    else 1.0
+                )
             out[j, i] = _solve(work, n, atom, y[i], wanted[j], guess, least * se[i])
         before = i

@@ -37,7 +37,9 @@ class Counts(NamedTuple):
 
 def check_size(m: float) -> None:
     if m > MOST:
-        raise InputError(f'this prior on the size costs m², and takes m up to {MOST:,}; use size = "beta_binomial"')
+        raise InputError(
+            f'this prior on the size costs m², and takes m up to {MOST:,}; use size = "beta_binomial"'
+        )
 
 
 @lru_cache(16)
@@ -130,7 +132,9 @@ class SizeMixture(Mixture):
         log_odds = np.clip(log_slab - log_null, -_LOG_ODDS, _LOG_ODDS)
         base = np.where(log_odds == _LOG_ODDS, log_slab - _LOG_ODDS, log_null).sum(axis=1)
         rows, m = z.shape
-        counts = Counts(np.exp(log_odds), np.empty((rows, m)), np.empty((rows, m + 1)), np.empty((rows, m)), base)
+        counts = Counts(
+            np.exp(log_odds), np.empty((rows, m)), np.empty((rows, m + 1)), np.empty((rows, m)), base
+        )
         _count(self._log_weights, counts, np.empty((2, m)))
         np.clip(counts.inclusion, 0, 1, out=counts.inclusion)
         return counts
@@ -143,7 +147,9 @@ class SizeMixture(Mixture):
         owner = np.repeat(np.arange(len(self.y)), np.diff(results[:, END], prepend=0).astype(np.intp))
         y, se, scales = self.y[owner], None if self.se is None else self.se[owner], components[:, SCALE]
         slab = Mixture(self.prior, 1.0, y, 1 / scales, se)
-        counts = self._counts(slab._summary(local.LOG_MARGINAL), y * scales[:, None], 1.0 if se is None else se)
+        counts = self._counts(
+            slab._summary(local.LOG_MARGINAL), y * scales[:, None], 1.0 if se is None else se
+        )
         return slab, counts, owner
 
     @cached_property
@@ -153,7 +159,9 @@ class SizeMixture(Mixture):
     def _mix(self, values: Array, components: Array, owner: NDArray[np.intp]) -> Array:
         if not self.jeffreys:
             return values
-        return np.add.reduceat(values * components[:, SHARE, None], np.flatnonzero(np.diff(owner, prepend=-1)))
+        return np.add.reduceat(
+            values * components[:, SHARE, None], np.flatnonzero(np.diff(owner, prepend=-1))
+        )
 
     @cached_property
     def weight(self) -> Array:

@@ -39,7 +39,9 @@ def slice_end(components: Array, start: int, end: int) -> int:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _mix(rows: Rows, components: Array, start: int, stop: int, summary: int, block: int, mixed: Array, at: int) -> None:
+def _mix(
+    rows: Rows, components: Array, start: int, stop: int, summary: int, block: int, mixed: Array, at: int
+) -> None:
     for j in range(SIZE):
         mixed[np.uint64(at + j)] = 0.0
     error, total = 0.0, 0.0
@@ -55,7 +57,9 @@ def _mix(rows: Rows, components: Array, start: int, stop: int, summary: int, blo
 
 
 @jit(bare=True, fast=True)
-def average(rows: Rows, components: Array, results: Array, y: Array, summary: int, mixed: Array, out: Array) -> bool:
+def average(
+    rows: Rows, components: Array, results: Array, y: Array, summary: int, mixed: Array, out: Array
+) -> bool:
     """Add the posterior mean of a summary to `out`. Return whether it is complete, with no NaN."""
     start, check = 0, 0.0
     for r in range(len(y)):
@@ -87,13 +91,17 @@ def spread(rows: Rows, components: Array, results: Array, y: Array, shrinkage: A
                 if not ready >> block & 1:
                     row, ready = find_row(rows, components[k, X], 1 << block), ready | 1 << block
                 if block < BEYOND:
-                    gap = polynomial(rows.summary[row, SHRINKAGE], cell * np.uint64(TERMS), t) - shrinkage[r, i]
+                    gap = (
+                        polynomial(rows.summary[row, SHRINKAGE], cell * np.uint64(TERMS), t) - shrinkage[r, i]
+                    )
                     out[r, i] += 0.0 if abs(gap) < ROUNDING else share * gap * gap
         start = end
 
 
 @jit(bare=True, fast=True)
-def decide(rows: Rows, components: Array, results: Array, y: Array, mixed: Array, cuts: Array, out: NDArray[np.bool_]) -> None:
+def decide(
+    rows: Rows, components: Array, results: Array, y: Array, mixed: Array, cuts: Array, out: NDArray[np.bool_]
+) -> None:
     """Reject where the weight exceeds 1/2. It rises with |y|, so one root for each replicate settles that.
 
     The roots go into `cuts`; NaN means that the replicate is undecided.
@@ -128,7 +136,9 @@ def decide(rows: Rows, components: Array, results: Array, y: Array, mixed: Array
                 cut = low
                 break
             odds = math.log(max(weight, 1e-300) / max(1 - weight, 1e-16))
-            run = (cut - previous) * (cut + previous) / (odds - previous_odds) if attempt else 2 * sigma * sigma
+            run = (
+                (cut - previous) * (cut + previous) / (odds - previous_odds) if attempt else 2 * sigma * sigma
+            )
             previous, previous_odds = cut, odds
             cut = min(math.sqrt(max(cut * cut - odds * run, 0.0)), top, 2 * cut + 4 * sigma)
             if abs(cut - previous) < 1e-9 * previous and abs(odds) < 1e-6:

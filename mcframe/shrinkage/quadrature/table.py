@@ -63,7 +63,9 @@ class Table:
 
     def density(self, x: float, largest: float = 1.0, least: float = 1.0) -> Density:
         """Return the prior at x, for |y| or standard errors up to `largest`, and the latter down to `least`."""
-        return self._density(x, cells.REACH if largest <= cells.REACH else 1e101, 1.0 if least > 1e-4 else 1e-101)
+        return self._density(
+            x, cells.REACH if largest <= cells.REACH else 1e101, 1.0 if least > 1e-4 else 1e-101
+        )
 
     def _tabulate(self, x: float, largest: float, least: float) -> Density:
         return on_lattice(self._family, float(self.hyperprior.value(x)), self._shape, largest, least)
@@ -111,7 +113,10 @@ def _table(thread: int, family: Family, shape: tuple[tuple[str, Any], ...], hype
 def find_row(rows: Rows, x: float, wanted: int) -> int:
     """Return the row of x, with the `wanted` blocks filled. It is valid until the next call."""
     index = rows.index
-    home = np.int64((np.float64(x).view(np.uint64) >> np.uint64(20)) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _HASH_BITS))
+    home = np.int64(
+        (np.float64(x).view(np.uint64) >> np.uint64(20)) * np.uint64(0x9E3779B97F4A7C15)
+        >> np.uint64(64 - _HASH_BITS)
+    )
     place = home
     while index[place] != 0 and rows.keys[index[place] - 1, 0] != x:
         place = (place + 1) & ((1 << _HASH_BITS) - 1)

@@ -30,7 +30,12 @@ def _peak_bound(logs: Array, k: int) -> float:
 
 @jit(inline=True, bare=True)
 def integrate(
-    f: Callable[..., float], state: Any, work: Array, scan: tuple[float, float, float], digits: float, rival: float
+    f: Callable[..., float],
+    state: Any,
+    work: Array,
+    scan: tuple[float, float, float],
+    digits: float,
+    rival: float,
 ) -> tuple[int, float]:
     """Apply the trapezoid rule, with a relative error of about exp(−digits).
 

@@ -25,7 +25,13 @@ class Chains:
     """The arguments are those of `Mixture`. Draws are kept only when asked for, by running a chain again."""
 
     def __init__(
-        self, prior: Prior, chain: Mapping[str, Any], y: Array, unit: Array | None, se: Array | None, rngs: Sequence[Any]
+        self,
+        prior: Prior,
+        chain: Mapping[str, Any],
+        y: Array,
+        unit: Array | None,
+        se: Array | None,
+        rngs: Sequence[Any],
     ) -> None:
         if not np.isfinite(y).all():
             raise InputError(f"{prior.family.name} needs finite data, but y holds NaN or infinity")
@@ -33,7 +39,9 @@ class Chains:
         self._jeffreys, self._unit = unit is None, np.ones(len(y)) if unit is None else unit
         self._seeds = [np.random.default_rng(rngs[r]).integers(2**63, size=4) for r in range(len(y))]
         treatment = prior.treatment(y.shape[1])
-        self._estimates = Mixture(prior, treatment, y, unit, se).tau if isinstance(treatment, Search) else None
+        self._estimates = (
+            Mixture(prior, treatment, y, unit, se).tau if isinstance(treatment, Search) else None
+        )
         results = [self._run(r, keep=False) for r in range(len(y))]
 
         def gather(field: str) -> Array:
@@ -68,5 +76,8 @@ class Chains:
 
     def quantiles(self, probabilities: Sequence[float]) -> Array:
         """Return each coordinate's quantiles, as (probability, replicate, coordinate)."""
-        each = (np.quantile(self.draws(r).theta, probabilities, axis=0, overwrite_input=True) for r in range(len(self._y)))
+        each = (
+            np.quantile(self.draws(r).theta, probabilities, axis=0, overwrite_input=True)
+            for r in range(len(self._y))
+        )
         return np.stack(list(each), axis=1)

@@ -47,11 +47,16 @@ class Chunks:
         self.root = root
         self.shape = tuple(len(ledger.axes[name]) for name in ledger.factors)
         self._chunk, self.run = ledger.chunks[1:-1], ledger.chunks[-1]
-        self._boxes = tuple(math.ceil(length / step) for length, step in zip(self.shape, self._chunk, strict=True))
+        self._boxes = tuple(
+            math.ceil(length / step) for length, step in zip(self.shape, self._chunk, strict=True)
+        )
         self.box, self.row = np.zeros((2, 1), dtype=np.int64)
         for length, step, boxes in zip(self.shape, self._chunk, self._boxes, strict=True):
             box, row = np.divmod(np.arange(length), step)
-            self.box, self.row = np.add.outer(self.box * boxes, box).ravel(), np.add.outer(self.row * step, row).ravel()
+            self.box, self.row = (
+                np.add.outer(self.box * boxes, box).ravel(),
+                np.add.outer(self.row * step, row).ravel(),
+            )
         self._arrays: dict[str, zarr.Array[Any]] = {}
 
     @cached_property
@@ -87,10 +92,14 @@ class Chunks:
         """An array made of whole chunks that is as large as any that the store will hold."""
         cells = [boxes * step for boxes, step in zip(self._boxes, self._chunk, strict=True)]
         shape, chunks = (1 << 24, *cells, _ENDLESS // self.run * self.run), (1, *self._chunk, self.run)
-        return zarr.create_array({}, shape=shape, chunks=chunks, dtype="float64", fill_value=np.nan, **ENCODING)
+        return zarr.create_array(
+            {}, shape=shape, chunks=chunks, dtype="float64", fill_value=np.nan, **ENCODING
+        )
 
     def _array(self, variable: str) -> "zarr.Array[Any]":
         if variable not in self._arrays:
             place = StorePath(files.SyncedStore(self.root), variable)
-            self._arrays[variable] = zarr.Array(zarr.AsyncArray(self._template.metadata, place, ENCODING["config"]))
+            self._arrays[variable] = zarr.Array(
+                zarr.AsyncArray(self._template.metadata, place, ENCODING["config"])
+            )
         return self._arrays[variable]

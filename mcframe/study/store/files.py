@@ -134,7 +134,10 @@ def holder(store: Path) -> str | None:
     """Name the run that is writing a store. One on another host is taken at its word."""
     try:
         run = json.loads((store / HOLDER).read_text())
-        if run["host"] == socket.gethostname() and psutil.Process(run["pid"]).status() == psutil.STATUS_ZOMBIE:
+        if (
+            run["host"] == socket.gethostname()
+            and psutil.Process(run["pid"]).status() == psutil.STATUS_ZOMBIE
+        ):
             return None
         return f"process {run['pid']} on {run['host']}, since {run['since']}"
     except (OSError, ValueError, KeyError, psutil.Error):

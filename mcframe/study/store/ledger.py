@@ -63,7 +63,10 @@ class Definitions(msgspec.Struct):
         return cls(
             fingerprints.of_data(spec),
             {method.label: fingerprints.of_method(method) for method in spec.methods},
-            {name: fingerprints.of_function(metric) if metric else {} for name, metric in spec.metrics.items()},
+            {
+                name: fingerprints.of_function(metric) if metric else {}
+                for name, metric in spec.metrics.items()
+            },
         )
 
 
@@ -110,7 +113,9 @@ class Ledger(msgspec.Struct):
             )
         for name in recompute:
             if name not in definitions.methods and name not in definitions.metrics:
-                raise InputError(f"--recompute: {unknown('label', name, [*definitions.methods, *definitions.metrics])}")
+                raise InputError(
+                    f"--recompute: {unknown('label', name, [*definitions.methods, *definitions.metrics])}"
+                )
         stale: dict[str, list[str]] = {"methods": [], "metrics": []}
         refused = {}
         for kind, found in stale.items():
@@ -122,7 +127,9 @@ class Ledger(msgspec.Struct):
                     if name in recompute or not entries[name].worked:
                         found.append(name)
                     elif changed:
-                        refused[name] = f"the {kind[:-1]} {name!r} differs from the one that is stored: {changed}"
+                        refused[name] = (
+                            f"the {kind[:-1]} {name!r} differs from the one that is stored: {changed}"
+                        )
         if refused:
             options = " ".join(f"--recompute {shlex.quote(name)}" for name in refused)
             raise InputError(
@@ -141,7 +148,9 @@ class Ledger(msgspec.Struct):
                     f"{levels.kind(wanted[0])}; use another store"
                 )
             self.axes[name] = list(dict.fromkeys([*axis, *wanted]))
-        limits.at_most("stored cells times methods", math.prod(map(len, self.axes.values())), limits.METHOD_CELLS)
+        limits.at_most(
+            "stored cells times methods", math.prod(map(len, self.axes.values())), limits.METHOD_CELLS
+        )
         for name, label in self.erased(stale):
             self.variables[name].methods.remove(label)
         for kind in ("methods", "metrics"):
@@ -201,7 +210,9 @@ class Ledger(msgspec.Struct):
             known.update(name for name, derive in spec.derived.items() if known.issuperset(derive.required))
             feeds = list(entry.numbers)
             for name, metric in spec.metrics.items():
-                if name not in feeds and (known.issuperset(metric.required) if metric else name in entry.fields):
+                if name not in feeds and (
+                    known.issuperset(metric.required) if metric else name in entry.fields
+                ):
                     feeds += filter(None, [name, self.variables[name].trials])
             entry.feeds = feeds
             for name in feeds:

@@ -60,8 +60,13 @@ def dataset(store: Path) -> "xr.Dataset":
         ds = ds.assign_coords({name: ds[name].variable.compute(scheduler="sync") for name in formulas})
     except (ValueError, RuntimeError) as error:
         raise damage(store) from error
-    axes = {name: np.array(axis, dtype=object if isinstance(axis[0], str) else None) for name, axis in record.axes.items()}
-    ds = ds.assign_coords({**axes, "requested": (list(axes), requested), "replicate": np.arange(record.replicates)})
+    axes = {
+        name: np.array(axis, dtype=object if isinstance(axis[0], str) else None)
+        for name, axis in record.axes.items()
+    }
+    ds = ds.assign_coords(
+        {**axes, "requested": (list(axes), requested), "replicate": np.arange(record.replicates)}
+    )
     wanted = {"method": list(study["methods"])} | {name: study["data"][name] for name in record.factors}
     for name, axis in record.axes.items():
         place = {level: index for index, level in enumerate(axis)}
@@ -72,11 +77,15 @@ def dataset(store: Path) -> "xr.Dataset":
     ds = ds.isel(replicate=slice(int(asked.max())))
     for name in shown & record.variables.keys():
         applies = xr.Variable("method", [name in feeds[label] for label in ds["method"].values])
-        stray = set(record.variables[name].methods).intersection(label for label in feeds if name not in feeds[label])
+        stray = set(record.variables[name].methods).intersection(
+            label for label in feeds if name not in feeds[label]
+        )
         values = ds[name].variable
         if stray or asked.min() < asked.max():
             limit = (asked * applies).chunk({dim: values.chunksizes[dim] for dim in asked.dims})
-            replicate = ds["replicate"].variable.to_base_variable().chunk(replicate=values.chunksizes["replicate"])
+            replicate = (
+                ds["replicate"].variable.to_base_variable().chunk(replicate=values.chunksizes["replicate"])
+            )
             values = values.where(replicate < limit)
         values.attrs = ds[name].attrs | {"methods": [label for label in feeds if name in feeds[label]]}
         ds = ds.assign_coords({name: values}) if name in ds.coords else ds.assign({name: values})

@@ -69,7 +69,10 @@ def keys(chunks: Chunks, method: int, requested: Integers) -> Iterator[Key]:
 
 
 def scan(
-    chunks: Chunks, requested: Integers, feeds: Mapping[int, Sequence[str]], ignored: Iterable[tuple[int, str]] = ()
+    chunks: Chunks,
+    requested: Integers,
+    feeds: Mapping[int, Sequence[str]],
+    ignored: Iterable[tuple[int, str]] = (),
 ) -> dict[int, Tally]:
     """Tally each method in `feeds`. The chunks of an `ignored` (method, variable) count as missing."""
     absent = set(ignored)
@@ -84,7 +87,9 @@ def scan(
     return tallies
 
 
-def _tally(chunks: Chunks, key: Key, requested: Integers, variables: Sequence[str], absent: set[Any]) -> Tally:
+def _tally(
+    chunks: Chunks, key: Key, requested: Integers, variables: Sequence[str], absent: set[Any]
+) -> Tally:
     method, box, run = key
     tally, first = Tally(), run * chunks.run
     cells = chunks.members[box]
@@ -125,7 +130,9 @@ def checksum(root: Path, study: bytes) -> str:
 
     def of_file(path: str) -> int:
         with open(path, "rb") as file:  # noqa: PTH123
-            content = file.read(max(os.fstat(file.fileno()).st_size - 4, 0))  # a CRC cancels the one it ends in
+            content = file.read(
+                max(os.fstat(file.fileno()).st_size - 4, 0)
+            )  # a CRC cancels the one it ends in
             return google_crc32c.value(content) << 32 | int.from_bytes(file.read())
 
     folders = (entry.path for entry in os.scandir(root) if entry.is_dir())

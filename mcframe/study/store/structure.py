@@ -59,7 +59,14 @@ def build(ledger: Ledger, requested: Integers, formulas: Mapping[str, Any]) -> d
 
     def coordinate(name: str, over: list[str], values: NDArray[Any], chunks: Any, **options: Any) -> None:
         fill = {"f": np.nan, "i": UNKNOWN}.get(values.dtype.kind)
-        group.create_array(name, data=values, chunks=tuple(chunks), dimension_names=over, fill_value=fill, **ENCODING | options)
+        group.create_array(
+            name,
+            data=values,
+            chunks=tuple(chunks),
+            dimension_names=over,
+            fill_value=fill,
+            **ENCODING | options,
+        )
 
     for name, axis in ledger.axes.items():
         values = axis_values(axis)

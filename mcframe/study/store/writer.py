@@ -71,9 +71,13 @@ class Writer:
         self, claim: files.Claim, spec: Spec, grid: Grid, definitions: Definitions, recompute: Collection[str]
     ) -> None:
         self._claim, self._spec = claim, spec
-        self._attributes, before = ({}, Ledger.empty(spec, definitions)) if claim.is_new else ledger.read(claim.store)
+        self._attributes, before = (
+            ({}, Ledger.empty(spec, definitions)) if claim.is_new else ledger.read(claim.store)
+        )
         self._stale = before.stale(definitions, recompute)
-        self._erase = [(before.axes["method"].index(label), name) for name, label in before.erased(self._stale)]
+        self._erase = [
+            (before.axes["method"].index(label), name) for name, label in before.erased(self._stale)
+        ]
         self._before = before
         self.ledger = copy.deepcopy(before)
         self.ledger.extend(spec, definitions, self._stale)
@@ -93,9 +97,14 @@ class Writer:
     def _on_stored_cells(self, values: NDArray[Any]) -> NDArray[Any]:
         spec, factors = self._spec, self.ledger.factors
         places = [{level: index for index, level in enumerate(self.ledger.axes[name])} for name in factors]
-        index = [[place[level] for level in spec.factors[name]] for name, place in zip(factors, places, strict=True)]
+        index = [
+            [place[level] for level in spec.factors[name]]
+            for name, place in zip(factors, places, strict=True)
+        ]
         stored = np.zeros(self.chunks.shape, dtype=values.dtype)
-        stored[np.ix_(*index)] = values.reshape(spec.shape).transpose([list(spec.factors).index(f) for f in factors])
+        stored[np.ix_(*index)] = values.reshape(spec.shape).transpose(
+            [list(spec.factors).index(f) for f in factors]
+        )
         return stored.ravel()
 
     def levels_of(self, cell: int) -> dict[str, Any]:
@@ -104,7 +113,10 @@ class Writer:
 
     def feeds(self) -> dict[int, list[str]]:
         """Return the variables that each stored method must fill."""
-        return {row: self.ledger.methods[label].feeds for row, label in zip(self.rows, self._spec.labels, strict=True)}
+        return {
+            row: self.ledger.methods[label].feeds
+            for row, label in zip(self.rows, self._spec.labels, strict=True)
+        }
 
     def request(self, replicates: Integers) -> None:
         """Ask for these replicates, by method of the study and stored cell."""
@@ -143,7 +155,13 @@ class Writer:
             failed = report.failed.get(method, False)
             for number in range(piece.start // run, (stop - 1) // run + 1):
                 first, last = max(piece.start, number * run), min(stop, (number + 1) * run)
-                part = row, first - number * run, slice(first - piece.start, last - piece.start), values, failed
+                part = (
+                    row,
+                    first - number * run,
+                    slice(first - piece.start, last - piece.start),
+                    values,
+                    failed,
+                )
                 self._buffer.setdefault((self.rows[method], box, number), []).append(part)
             self.buffered += report.count * max(len(values), 1)
             self._run["replicates"] += report.count
@@ -193,7 +211,8 @@ class Writer:
             "study": self._spec.description(self._claim.store),
             "failures": self.incidents.failures,
             "warnings": self.incidents.warnings,
-            "provenance": self._attributes.get("provenance", []) + ([self._run] if "updated" in self._run else []),
+            "provenance": self._attributes.get("provenance", [])
+            + ([self._run] if "updated" in self._run else []),
             "coordinates": " ".join(["requested", *self._formulas, *coordinates]),
         }
 
@@ -235,4 +254,6 @@ def _check_case(folder: Path, names: Collection[str]) -> None:
     seen: dict[str, str] = {}
     for name in names:
         if seen.setdefault(name.casefold(), name) != name and (folder / files.LOCK.upper()).exists():
-            raise InputError(f"this file system cannot keep {seen[name.casefold()]!r} and {name!r} apart; rename one")
+            raise InputError(
+                f"this file system cannot keep {seen[name.casefold()]!r} and {name!r} apart; rename one"
+            )
