@@ -25,3 +25,8 @@ def size(count: float) -> str:
     units = ["bytes", "kB", "MB", "GB", "TB", "PB"]
     power = sum(count >= 1000**step for step in range(1, len(units)))
     return f"{count / 1000**power:.3g} {units[power]}"
+
+
+def damage(store: object) -> RunError:
+    """Build the error for a stored file that cannot be trusted."""
+    return RunError(f"a file of {store} is damaged or missing; `mcframe run` finds it and computes it again")

@@ -14,7 +14,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from mcframe.analysis.moments import Floats, Moments
-from mcframe.errors import InputError, unknown
+from mcframe.errors import InputError, damage, unknown
 from mcframe.study import marks
 
 BLOCK = 1 << 21
@@ -115,7 +115,12 @@ class Metric:
 
 def load(variable: xr.Variable) -> xr.Variable:
     """Read a variable in this process, even if a Dask client is the default scheduler."""
-    return variable.to_base_variable().compute(scheduler="threads")
+    try:
+        return variable.to_base_variable().compute(scheduler="threads")
+    except ValueError as error:
+        if "checksum" not in str(error):  # Zarr has no class for it
+            raise
+        raise damage("the store") from error
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.interpolate import CubicSpline
 from scipy.special import logsumexp
 from scipy.stats import norm
 
@@ -11,7 +12,7 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 
 
 def reference(name):
-    return pd.read_csv(REFERENCE / name, float_precision="round_trip")
+    return pd.read_csv(REFERENCE / name)
 
 
 def sparse(m, p, psi=4.0, seed=0):
@@ -46,5 +47,5 @@ def horseshoe(y, se=1.0):
         "tau": share @ np.exp(g),
         "log_marginal": logsumexp(log) + np.log(g[1] - g[0]),
         "cdf": cdf,
-        "tau_cdf": lambda tau: np.interp(np.log(tau), g, share.cumsum() - share / 2),
+        "tau_cdf": lambda tau: CubicSpline(g, share / (g[1] - g[0])).antiderivative()(np.log(tau)),
     }

@@ -40,7 +40,7 @@ def test_quantiles(unequal):
     for probability, ends in zip([0.05, 0.95, 0.5], [*post.interval(0.9), post.median], strict=True):
         assert_allclose([expected["cdf"](i, t / unit) for i, t in enumerate(ends)], probability, atol=1e-6)
     probabilities = np.array([0.025, 0.5, 0.9])
-    assert_allclose(expected["tau_cdf"](post.tau_posterior.quantile(probabilities)), probabilities, atol=2e-4)
+    assert_allclose(expected["tau_cdf"](post.tau_posterior.quantile(probabilities)), probabilities, atol=2e-5)
 
 
 @pytest.mark.parametrize("prior", catalog.PRIORS)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import zarr
 
-from mcframe.errors import RunError
+from mcframe.errors import damage
 from mcframe.study import levels
 from mcframe.study.store import files, ledger, scan, structure
 from mcframe.study.store.chunks import Chunks, Integers
@@ -15,10 +15,6 @@ from mcframe.study.store.ledger import Ledger
 
 if TYPE_CHECKING:
     import xarray as xr
-
-
-def damage(store: object) -> RunError:
-    return RunError(f"a file of {store} is damaged or missing; `mcframe run` finds it and computes it again")
 
 
 def _requested(store: Path, group: zarr.Group, record: Ledger) -> Integers:
