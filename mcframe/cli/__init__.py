@@ -29,6 +29,10 @@ class _Commands(click.Group):
             raise _Refusal(str(error)) from error
         except RunError as error:
             raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except (OSError, MemoryError) as error:
+            raise click.ClickException(str(error) or "out of memory") from error
         except KeyboardInterrupt:
             ctx.exit(130)
 

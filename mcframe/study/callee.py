@@ -98,14 +98,15 @@ def resolve(key: str, role: str, given: Any, loader: Loader) -> Callee:
         )
         if not built_in
         else frozenset(),
-        words={p.name: None if p.annotation in (str, "str") else tuple(_words(p.annotation)) for p in named},
+        words={p.name: None if p.annotation in (str, "str") else tuple(words(p.annotation)) for p in named},
         takes_any=any(p.kind is p.VAR_KEYWORD for p in every),
     )
 
 
-def _words(annotation: Any) -> Iterator[str]:
+def words(annotation: Any) -> Iterator[str]:
+    """Yield the strings of any `Literal` in an annotation."""
     for part in typing.get_args(annotation):
-        yield from [part] if isinstance(part, str) else _words(part)
+        yield from [part] if isinstance(part, str) else words(part)
 
 
 def _importable(function: Any) -> str | None:

@@ -28,13 +28,13 @@ def replay_command(store: Path | str, failure: Mapping[str, Any]) -> str:
     )
 
 
-def describe(failure: Mapping[str, Any], store: Path) -> str:
+def describe(failure: Mapping[str, Any], store: Path | None) -> str:
     label, stage = failure["method"], failure["stage"]
     what = {"model": "The model", "method": label}.get(stage, f"The metric {stage} of {label}")
     where = f" at {levels.describe(failure['cell'])}" if failure["cell"] else ""
     stack = textwrap.indent(failure["traceback"].rstrip(), "    ")
     lines = [f"{what} failed in replicate {failure['replicate']}{where}: {failure['error']}", stack]
-    return "\n".join(filter(None, [*lines, f"  To see it again: {replay_command(store, failure)}"]))
+    return "\n".join(filter(None, [*lines, store and f"  To see it again: {replay_command(store, failure)}"]))
 
 
 def notes(attributes: Mapping[str, Any], store: Path, with_failures: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +57,7 @@ def survey(spec: Spec) -> Grid:
     """Check every cell of the study."""
     limits.at_most("cells times methods", spec.cells * len(spec.methods), limits.METHOD_CELLS)
     limits.check_replicates(spec.replicates, spec.cells * len(spec.methods) * max(len(spec.metrics), 1))
-    users = [("data", spec.model, lambda cell: {})]
+    users: list[Any] = [("data", spec.model, lambda cell: {})]
     users += [(f"methods.{method.label}", method.callee, method.options_in) for method in spec.methods]
     asked = [
         (key, options, Declaration(callee, callee.traits.check), Declaration(callee, callee.traits.memory))
@@ -67,7 +68,7 @@ def survey(spec: Spec) -> Grid:
         chosen = dict(zip(spec.factors, combination, strict=True))
         if _is_excluded(spec, chosen):
             continue
-        cell, needs = spec.values(chosen), []
+        cell, needs = _values(spec, chosen, asked[0][2]), []
         for name, formula in spec.formulas.items():
             if isinstance(cell[name], str):
                 raise InputError(f"{formula.key}: {formula.text!r} must give a number, not {cell[name]!r}")
@@ -83,6 +84,19 @@ def survey(spec: Spec) -> Grid:
     if not grid.included.any():
         raise InputError("exclude: it leaves no cell to run")
     return grid
+
+
+def _values(spec: Spec, chosen: Mapping[str, Any], check_model: Declaration) -> dict[str, Any]:
+    """Where a formula has no value, the cause may be a level that the model refuses: m = 0 under log(m)."""
+    try:
+        return spec.values(chosen)
+    except InputError:
+        try:
+            check_model(dict.fromkeys(spec.formulas, math.nan) | dict(chosen), {})
+        except InputError as refusal:
+            if str(refusal).partition(" ")[0] in chosen:
+                raise InputError(f"data: {refusal}") from None
+        raise
 
 
 def _is_excluded(spec: Spec, chosen: Mapping[str, Any]) -> bool:

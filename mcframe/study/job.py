@@ -3,12 +3,10 @@
 import re
 import resource
 import sys
-import time
 import warnings
-from functools import cache
 from typing import Any
 
-from mcframe.study import marks, seeding
+from mcframe.study import compiling, marks, seeding
 from mcframe.study.clusters import watch
 from mcframe.study.messages import MOST_EXAMPLES, NONE, Piece, Report, Result, Task
 from mcframe.study.spec import Spec
@@ -37,9 +35,9 @@ class Job:
         self._idle_memory = 0
 
     def __call__(self, task: Task) -> Result:
-        _watch_compiler(self._spec.time_limit)
+        compiling.watch_compiler(self._spec.time_limit)
         self._idle_memory = self._idle_memory or _peak_memory()
-        result, deadline = Result(), time.perf_counter() + task.seconds
+        result, deadline = Result(), compiling.clock() + task.seconds
 
         def count(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
             kind = (watch.position[3], f"{category.__name__}: {_without_numbers(str(message))}")
@@ -53,20 +51,20 @@ class Job:
                 result.reports.append(
                     self._work(piece, Trial(self._spec, piece, task.skip, result), deadline)
                 )
-                if time.perf_counter() > deadline:
+                if compiling.clock() > deadline:
                     break
         return result
 
     def _work(self, piece: Piece, trial: Trial, deadline: float) -> Report:
-        began, peak, start = time.perf_counter(), _peak_memory(), piece.start
+        began, peak, start = compiling.clock(), _peak_memory(), piece.start
         size = self._first_size(piece, trial)
         while start < piece.stop:
             stop = min(piece.stop, start + size)
             if trial.group:
                 stop = min(stop, (start // trial.group + 1) * trial.group)
-            before = time.perf_counter()
+            before = compiling.clock()
             self._block(trial, start, stop)
-            now = time.perf_counter()
+            now = compiling.clock()
             self._last = piece, (now - before) / (stop - start)
             size = min(size * _BLOCK_GROWTH, self._size(piece, trial, self._last[1]))
             start = stop
@@ -80,7 +78,7 @@ class Job:
                 values[failed] = marks.mark(marks.FAILED)
         return Report(
             count,
-            time.perf_counter() - began,
+            compiling.clock() - began,
             {
                 method: {name: v[:count] for name, v in found.items()}
                 for method, found in trial.values.items()
@@ -126,33 +124,3 @@ def _peak_memory() -> int:
 def _without_numbers(message: str) -> str:
     """Make one kind of the warnings that differ only in the values that they quote."""
     return re.sub(r"(?<![\w.])-?\d+\.\d+(e[-+]?\d+)?|(?<![\w.])\d{2,}", "#", message[:300])
-
-
-def _watch_compiler(time_limit: float | None) -> None:
-    if "numba" in sys.modules:
-        _listen(time_limit)
-
-
-@cache
-def _listen(time_limit: float | None) -> None:
-    """Tell the user when kernels are compiled, and keep that off the replicate's clock."""
-    from numba.core import event
-
-    from mcframe import jit
-
-    class Pause(event.Listener):
-        depth = 0
-
-        def on_start(self, _: Any) -> None:
-            self.depth += 1
-            watch.limit(0)
-
-        def on_end(self, _: Any) -> None:
-            self.depth -= 1
-            if not self.depth and time_limit:
-                watch.limit(time_limit * max(watch.position[2], 1))
-
-    jit.on_compile.append(
-        lambda: watch.say("Compiling kernels. This happens once, and is kept for later runs.")
-    )
-    event.register("numba:compiler_lock", Pause())

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -133,13 +134,13 @@ class Plan:
     def finished(self, task: Task, reports: Sequence[Report]) -> None:
         """Count what a task has done, and take back what it had no time for."""
         self._costs.update(task.pieces, reports)
-        counts = [report.count for report in reports]
-        for piece, count in reversed(list(itertools.zip_longest(task.pieces, counts, fillvalue=0))):
+        for index, piece in reversed(list(enumerate(task.pieces))):
+            count = reports[index].count if index < len(reports) else 0
             self.done += count
             self._weight_left -= count * self._costs.weight(piece.cell)
             self._take_back(piece, piece.start + count, piece.stop)
 
-    def _take_back(self, piece: Any, start: int, stop: int) -> None:
+    def _take_back(self, piece: Piece, start: int, stop: int) -> None:
         if start < stop:
             self._waiting.appendleft((piece.cell, start, stop, piece.methods))
 
@@ -160,7 +161,7 @@ class Plan:
             self._retries.append([piece._replace(crashes=piece.crashes + 1)])
             return
         if piece.stop - piece.start == 1 and (piece.crashes or death.timed_out):
-            casualties = {**piece.casualties, Stage(*step): Failure(death.reason, death.traceback)}
+            casualties = {**piece.casualties, Stage(*step): _failure(death)}
             self._retries.append([piece._replace(crashes=0, casualties=casualties)])
             return
         start, stop = max(replicate, piece.start), min(replicate + count, piece.stop)
@@ -171,6 +172,11 @@ class Plan:
         suspect = piece._replace(start=start, stop=stop, singly=True, crashes=int(stop - start == 1))
         if count == 1 and death.timed_out:
             suspect = suspect._replace(
-                crashes=0, casualties={Stage(*step): Failure(death.reason, death.traceback)}
+                crashes=0, casualties={Stage(*step): _failure(death)}
             )
         self._retries.appendleft([suspect])
+
+
+def _failure(death: Death) -> Failure:
+    """Keep the stack, which has the latest call first, down to the study's own function."""
+    return Failure(death.reason, death.traceback.partition(f'  File "{Path(__file__).parent}/')[0])

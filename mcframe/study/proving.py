@@ -30,7 +30,7 @@ def _idle_metrics(spec: Spec, ledger: Ledger) -> list[str]:
     return idle
 
 
-def verdict(spec: Spec, writer: Writer, store: Path) -> Exception:
+def verdict(spec: Spec, writer: Writer, store: Path | None) -> Exception:
     """Say why the run stops, now that the first replicates of every cell have been tried."""
     ledger, examples = writer.ledger, writer.incidents.failures
     broken = [label for label in spec.labels if not ledger.methods[label].worked]

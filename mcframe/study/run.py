@@ -41,7 +41,7 @@ def run(
     progress = Progress(quiet)
     with Signals() as signals, writing(store, spec, grid, recompute) as writer, ExitStack() as stack:
         stack.callback(progress.close)
-        driver = _Driver(spec, grid, store, writer, signals, progress, where, stack)
+        driver = Driver(spec, grid, store, writer, signals, progress, where, stack)
         try:
             failed = driver.complete()
         except InputError as error:
@@ -55,12 +55,17 @@ def run(
     return failed
 
 
-class _Driver:
+class Driver:
+    """Works on an open store. The cluster starts only if there is something to compute.
+
+    `store` is what messages call it, or None for a scratch one.
+    """
+
     def __init__(
         self,
         spec: Spec,
         grid: Grid,
-        store: Path,
+        store: Path | None,
         writer: Writer,
         signals: Signals,
         progress: Progress,
@@ -69,7 +74,7 @@ class _Driver:
     ) -> None:
         self._spec, self._grid, self._store, self._writer = spec, grid, store, writer
         self._signals, self._progress, self._where, self._stack = signals, progress, where, stack
-        self._costs = plan.Costs(writer.memory)
+        self.costs = plan.Costs(writer.memory)
         self._pool: Pool | None = None
         self._done = self._failed = 0
 
@@ -82,14 +87,15 @@ class _Driver:
         while True:
             with self._signals.held():
                 writer.request(stopping.replicates)
-            if (tally := self._catch_up()) and not stopping.advance():
+            tally = self.catch_up()
+            if not stopping.advance():
                 break
         with self._signals.held():
             writer.finish(tally.failed)
         self._progress.say(f"Ran {self._done:,} replicates; {self._store} is complete.")
         return tally.failed
 
-    def _catch_up(self) -> Tally:
+    def catch_up(self) -> Tally:
         """Compute all that is requested. A field that turns up late leaves earlier replicates to do again."""
         writer, last = self._writer, None
         while (tally := writer.scan()).spans:
@@ -101,7 +107,7 @@ class _Driver:
                     f"Damaged files will be computed again: {', '.join(map(str, tally.damaged[:3]))}"
                 )
             variables = max(*map(len, writer.feeds().values()), len(self._spec.metrics), 1)
-            limits.check_disk(self._store, tally.pending * variables)
+            limits.check_disk(writer.chunks.root, tally.pending * variables)
             self._round(self._plan(tally))
         if math.isfinite(proving.ceiling(self._spec, writer)):
             raise proving.verdict(self._spec, writer, self._store)
@@ -119,17 +125,12 @@ class _Driver:
             for name in names
             if not {(row, name), (row, writer.ledger.variables[name].trials)} & tally.incomplete
         )
-        return plan.Plan(list(plan.segments(spans, writer.chunks.box)), self._costs, writer.levels_of, skip)
+        return plan.Plan(list(plan.segments(spans, writer.chunks.box)), self.costs, writer.levels_of, skip)
 
     def _connect(self) -> "Pool":
         if self._pool is None:
-            spec = self._spec
-            cells, methods = int(self._writer.included.sum()), len(spec.methods)
-            self._progress.say(
-                f"{spec.name}: {cells:,} cell{'s' * (cells != 1)} × {methods:,} method{'s' * (methods != 1)} × "
-                f"{'up to ' * bool(spec.precision)}{spec.replicates:,} replicates"
-            )
-            connection = clusters.connect(Job(spec), say=self._progress.say, **self._where)
+            self._progress.say(self._spec.headline(int(self._writer.included.sum())))
+            connection = clusters.connect(Job(self._spec), say=self._progress.say, **self._where)
             self._pool = self._stack.enter_context(connection)
         return self._pool
 
@@ -156,7 +157,7 @@ class _Driver:
             while pool.pending < _TASKS_A_SLOT * max(pool.slots, 1) and (
                 task := work.next(pool.slots, variables)
             ):
-                needed = max(self._costs.memory(piece.cell) for piece in task.pieces)
+                needed = max(self.costs.memory(piece.cell) for piece in task.pieces)
                 pool.submit(task, min(needed, pool.memory or math.inf))
             if not pool.pending:
                 if math.isfinite(ceiling):

@@ -101,6 +101,12 @@ class Spec:
         }
         return [name for name in self.factors if name in used]
 
+    def headline(self, cells: int) -> str:
+        """Describe the study in a line, given how many of its cells run."""
+        counts = {"cell": cells, "method": len(self.methods), "replicate": self.replicates}
+        parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
+        return f"{self.name}: {' × '.join(parts)}{' at most' * bool(self.precision)}"
+
     def description(self, store: Path) -> dict[str, Any]:
         """Return the study as a store keeps it."""
         has_files = any(callee.source and not callee.built_in for callee in self.functions)

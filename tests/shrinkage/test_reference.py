@@ -47,7 +47,11 @@ def test_r_sequence_spike_slab():
         for column, options in ("betabin", {"scale": 2}), ("complexity", {"size": "complexity"}):
             post = mc.fit(rows.y, "point_mass", **options)
             assert_allclose(post.weight, rows[f"{column}_incl"], rtol=0, atol=1e-6)
-            assert_allclose(post.mean, rows[f"{column}_mean"], rtol=0, atol=1e-6)
+            # The file's means are up to 6e-6 from this closed form, which holds given its own weights.
+            y, rate = rows.y, 1 / options.get("scale", 1)
+            above, below = np.exp(-rate * y) * norm.cdf(y - rate), np.exp(rate * y) * norm.cdf(-y - rate)
+            mean = rows[f"{column}_incl"] * (y - rate * (above - below) / (above + below))
+            assert_allclose(post.mean, mean, rtol=0, atol=1e-8)
 
 
 def test_r_ebayes_thresh():

@@ -12,7 +12,7 @@ from mcframe.shrinkage.samplers import SAMPLED, chains, dirichlet_laplace
 from mcframe.shrinkage.samplers.tally import record
 from tests.shrinkage.direct import sparse
 
-M = 4
+M = 12
 CASES = [(prior, {"sigma": sigma}) for prior in SAMPLED for sigma in (1.0, "jeffreys")] + [
     ("horseshoe", {"tau": "truncated"}),
     ("horseshoe", {"tau": "mmle"}),
@@ -22,6 +22,7 @@ CASES = [(prior, {"sigma": sigma}) for prior in SAMPLED for sigma in (1.0, "jeff
     ("dirichlet_laplace", {"a": "uniform"}),
     ("point_mass", {"size": "complexity", "slab": "normal", "scale": 3}),
     ("point_mass", {"size": "binomial"}),
+    ("point_mass", {"size": 0.2}),
 ]
 
 
@@ -65,7 +66,7 @@ def calibration(prior, replicates=700, kept=9, thinning=25):
         theta, tau = from_prior(prior, rng)
         fit = mc.fit(theta + rng.standard_normal(M), prior, engine="gibbs", draws=kept * thinning, chains=1, rng=rng)
         draws, taus = fit.draws.theta[::thinning], fit.draws.tau[::thinning]
-        pairs = {"theta": (draws[:, 0], theta[0]), "size": (abs(draws).sum(axis=1), abs(theta).sum()), "tau": (taus, tau)}
+        pairs = {"theta": (draws[:, 0], theta[0]), "size": (np.log(abs(draws) + 1e-9).sum(axis=1), np.log(abs(theta) + 1e-9).sum()), "tau": (taus, tau)}
         for name, (drawn, true) in pairs.items():
             ranks[name].append((drawn < true).sum() + rng.integers((drawn == true).sum() + 1))
     return min(stats.chisquare(np.bincount(found, minlength=kept + 1)).pvalue for found in ranks.values())

@@ -128,7 +128,7 @@ def test_the_study_and_its_store_can_move(project, run, tmp_path_factory):
     moved = shutil.copytree(project.folder, tmp_path_factory.mktemp("elsewhere") / "project")
     ds = mc.Study.from_toml(moved / "study.toml").run(moved / "storage/study.zarr", quiet=True)
     assert len(ds.attrs["provenance"]) == 1
-    stored = ds["estimate"].sel(method="first", k=5, replicate=7)
+    stored = ds["estimate"].sel({"method": "first", "k": 5, "replicate": 7})
     assert mc.replay(moved / "storage/study.zarr", "first", 7, k=5).values["estimate"] == stored
 
 
@@ -182,7 +182,7 @@ def test_the_same_bits_whatever_the_workers_labels_and_order(tmp_path):
         plain = xr.open_zarr(tmp_path / "1")
     assert set(plain.data_vars) == {*metrics, "ess", "rhat"}
     assert plain["mp"].dims == ("method", "m", "p", "replicate") and plain["psi"].dims == ("m",)
-    assert plain["squared_error"].sel(method="bh").isnull().all()
+    assert plain["squared_error"].sel({"method": "bh"}).isnull().all()
     assert plain.attrs["provenance"][0]["workers"][0]["numba"]
     assert "have not converged" in mc.table(mc.summarize(one))
 

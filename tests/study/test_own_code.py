@@ -45,7 +45,7 @@ def test_levels_of_every_kind_and_exclusions(run):
     methods = {"a": {"use": length, "cut": [10, "n * 5"], "how": "two-sided"}}
     ds = run(methods, data=data, exclude="paired and family == 'laplace'", replicates=5)
     assert list(ds.data_vars) == ["size"]
-    assert ds["size"].sel(method="a:cut=n * 5", family="normal", paired=True).values.ravel().tolist() == [90] * 5
+    assert ds["size"].sel({"method": "a:cut=n * 5", "family": "normal", "paired": True}).values.ravel().tolist() == [90] * 5
     assert ds["size"].sel(family="laplace", paired=True).isnull().all()
     assert len(mc.table(mc.summarize(ds), "csv").splitlines()) == 1 + 2 * 3
 
@@ -73,7 +73,7 @@ def test_own_and_built_in_functions_mix(run):
         ds = run(methods, store, data=data, metrics=["mp", wrong, "squared_error"], replicates=40)
         assert ds["mp"].notnull().all() and ds["mp"].any()
         assert np.array_equal(ds["mp"], ds["wrong"])
-        np.testing.assert_allclose(*ds["squared_error"].sel(method=["own", "horseshoe"]), rtol=1e-9)
+        np.testing.assert_allclose(*ds["squared_error"].sel({"method": ["own", "horseshoe"]}), rtol=1e-9)
 
 
 def test_methods_cannot_harm_the_data_or_their_own_results(run):
@@ -88,8 +88,8 @@ def test_methods_cannot_harm_the_data_or_their_own_results(run):
         return kept[0]
 
     ds = run({"vandal": vandal, "mean": mean}, metrics=[start])
-    assert np.array_equal(ds["start"].sel(method="vandal"), ds["first"].sel(method="mean"))
-    assert np.unique(ds["first"].sel(method="mean")).size == 600
+    assert np.array_equal(ds["start"].sel({"method": "vandal"}), ds["first"].sel({"method": "mean"}))
+    assert np.unique(ds["first"].sel({"method": "mean"})).size == 600
 
 
 def test_global_generators_give_distinct_repeatable_replicates(project):
@@ -141,14 +141,14 @@ def test_failures_of_every_kind_are_recorded_where_they_happen(run):
         return 1 / int(first < 1.5)
 
     ds = run([fragile, mean], metrics=[picky], time_limit=1, workers=2)
-    first = ds["first"].sel(method="mean").values
+    first = ds["first"].sel({"method": "mean"}).values
     assert not np.isnan(first).any() and (first < -2.7).any()
     failed = (first > 2.2) | (first < -2.7) | ((first > 0) & (first < 0.2))
     for name, gaps in ("value", (first > 1) & (first < 1.2)), ("rare", first < 1.9):
         expected = np.select([failed, gaps], [marks.FAILED, marks.RETURNED_NAN], marks.VALUE)
-        assert np.array_equal(marks.state(ds[name].sel(method="fragile")), expected)
-    assert np.array_equal(marks.state(ds["picky"].sel(method="mean")) == marks.FAILED, first > 1.5)
-    counted = mc.summarize(ds)["failed"].sel(method="fragile", metric="value")
+        assert np.array_equal(marks.state(ds[name].sel({"method": "fragile"})), expected)
+    assert np.array_equal(marks.state(ds["picky"].sel({"method": "mean"})) == marks.FAILED, first > 1.5)
+    counted = mc.summarize(ds)["failed"].sel({"method": "fragile", "metric": "value"})
     assert np.array_equal(counted, (failed | ((first > 1) & (first < 1.2))).sum(axis=1))
     errors = " ".join(failure["error"] for failure in ds.attrs["failures"])
     assert all(kind in errors for kind in ["Segmentation", "time", "too small", "SystemExit", "ZeroDivision"])
@@ -164,9 +164,9 @@ def test_a_batch_function_fails_only_in_the_replicates_at_fault(run):
         return {"value": y[:, 0]}
 
     ds = run([many, mean], data={"model": "spikes", "m": 5, "p": 0, "a": 0}, replicates=700)
-    first = ds["first"].sel(method="mean")
+    first = ds["first"].sel({"method": "mean"})
     assert (first > 2.5).any()
-    assert np.array_equal(ds["value"].sel(method="many"), first.where((first > -1.5) & (first < 2.5)), equal_nan=True)
+    assert np.array_equal(ds["value"].sel({"method": "many"}), first.where((first > -1.5) & (first < 2.5)), equal_nan=True)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_a_method_that_always_fails_stops_the_run_and_a_failure_replays(project,
     assert "ValueError: no good" in cli(*command, status=1).stderr
     assert "(Pdb) 42" in project(*command, "--pdb", typed="p secret\nq\n", status=1).stdout
     cli("run", "study.toml", status=1)
-    values = xr.open_zarr(project.store)["value"].sel(method="my method", kind="c").load()
+    values = xr.open_zarr(project.store)["value"].sel({"method": "my method", "kind": "c"}).load()
     good = int(values.argmax("replicate"))
     shown = cli("replay", project.store, "--method", "my method", "--replicate", good, "kind=c").stdout
     assert f"value = {float(values[good])}" in shown

@@ -1,19 +1,22 @@
-"""The sampler for an atom at 0 and a slab. Each indicator is drawn with θ and the share of signals integrated out.
+"""The sampler for an atom at 0 and a slab. Indicators are drawn with θ and their probability integrated out.
 
-The global parameter that it reports is the share of the means that are not 0.
+The global parameter that it reports is that probability, or under another prior on the size, the share of
+the means that are not 0.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from mcframe.jit import jit
-from mcframe.shrinkage import checks
+from mcframe.shrinkage.family import SizePrior
+from mcframe.shrinkage.hyperpriors import Beta
+from mcframe.shrinkage.prior import choose
+from mcframe.shrinkage.priors.point_mass import point_mass
 from mcframe.shrinkage.elementary import exp
-from mcframe.shrinkage.samplers.distributions import exponential, laplace_mixing
+from mcframe.shrinkage.samplers.distributions import exponential, laplace_mixing, log_gamma
 from mcframe.shrinkage.samplers.state import GLOBAL, SIGMA, Array, Chain, standardised_mean, update_sigma
 from mcframe.shrinkage.samplers.tally import Tally, record
 from mcframe.shrinkage.variates import Stream, normal, uniform
@@ -21,32 +24,29 @@ from mcframe.shrinkage.variates import Stream, normal, uniform
 WORK_ROWS = 1
 
 
-def _log_choose(n: Any, k: Any) -> Array:
-    return -np.log(n + 1) - scipy.special.betaln(n - k + 1, k + 1)
-
-
-_SIZES: dict[str, Callable[[Array, int], Array]] = {
-    "beta_binomial": lambda s, m: _log_choose(m, s) + scipy.special.betaln(s + 1, 2 * m + 1 - s),
-    "complexity": lambda s, m: 0.1 * scipy.special.xlogy(s, s / (2 * m)),
-    "binomial": lambda s, m: 0.1 * _log_choose(2 * m - s, m),
-}
-
-
 class Settings(NamedTuple):
-    """The slab, and the prior odds that a mean is a signal given each number of other signals."""
+    """The slab; the prior odds of a signal given each number of others; and the probability of a signal, if
+    it is `fixed` or has the prior Beta(1, `beta`).
+    """
 
     laplace: bool
     scale: float
     odds: Array
+    fixed: float = 0.0
+    beta: float = 0.0
 
 
 def configure(options: Mapping[str, Any], m: int) -> Settings:
     """Read the options `slab`, `scale` and `size`."""
-    sizes = np.arange(m + 1.0)
-    log_prior = _SIZES[checks.word("size", options["size"], _SIZES)](sizes, m)
-    odds = np.exp(np.diff(log_prior)) * sizes[1:] / (m - sizes[:-1])
-    laplace = checks.word("slab", options["slab"], ("laplace", "normal")) == "laplace"
-    return Settings(laplace, checks.positive("scale", options.get("scale", 1)), odds)
+    prior, others = choose(point_mass, options), np.arange(float(m))
+    slab, size = (prior.options()["slab"] == "laplace", prior.options()["scale"]), prior.treatment(m)
+    if isinstance(size, SizePrior):
+        ratios = np.exp(np.diff(size.log_mass(np.arange(m + 1.0), m)))
+        return Settings(*slab, ratios * (others + 1) / (m - others))
+    if isinstance(size, Beta):
+        return Settings(*slab, (others + 1) / (size.b + m - 1 - others), beta=size.b)
+    assert isinstance(size, float)
+    return Settings(*slab, np.full(m, size / (1 - size)), fixed=size)
 
 
 def start(chain: Chain, settings: Settings, rng: np.random.Generator) -> None:
@@ -69,8 +69,8 @@ def _update_slab(stream: Stream, chain: Chain, scale: float) -> None:
 
 
 @jit(fast=True)
-def _update_signals(stream: Stream, chain: Chain, odds: Array) -> None:
-    """Draw each indicator in turn, given the others."""
+def _update_signals(stream: Stream, chain: Chain, odds: Array) -> int:
+    """Draw each indicator in turn, given the others. Return the number of signals."""
     variance, against = chain.variance, chain.work[0]
     half_precision, signals = 0.5 / chain.parameters[SIGMA] ** 2, 0
     for i in range(variance.size):
@@ -84,7 +84,7 @@ def _update_signals(stream: Stream, chain: Chain, odds: Array) -> None:
         is_signal = uniform(stream) < chain.inclusion[i]
         variance[i] = chain.slab[i] if is_signal else 0.0
         signals += is_signal
-    chain.parameters[GLOBAL] = signals / variance.size
+    return signals
 
 
 @jit
@@ -94,5 +94,9 @@ def advance(stream: Stream, chain: Chain, settings: Settings, tally: Tally, swee
         update_sigma(stream, chain)
         if settings.laplace:
             _update_slab(stream, chain, settings.scale)
-        _update_signals(stream, chain, settings.odds)
+        signals, m = _update_signals(stream, chain, settings.odds), chain.y.size
+        chain.parameters[GLOBAL] = settings.fixed if settings.fixed else signals / m
+        if settings.beta:
+            against = log_gamma(stream, settings.beta + m - signals) - log_gamma(stream, 1.0 + signals)
+            chain.parameters[GLOBAL] = 1 / (1 + math.exp(against))
         record(chain, tally)

@@ -1,0 +1,27 @@
+"""The studies and profiles that ship with mcframe."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+
+def _folder(package: str) -> Path:
+    return Path(str(import_module(f"mcframe.{package}").__file__)).parent
+
+
+def studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_folder("experiments").glob("*.toml"))}
+
+
+def profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_folder("profiles").iterdir()) if path.suffix in (".toml", ".sh")}
+
+
+def companions(study: Path) -> list[Path]:
+    """Return the Python files that a study names."""
+    return [study.with_name(name) for name in dict.fromkeys(re.findall(r'"(\w+\.py):', study.read_text("utf-8")))]
+
+
+def purpose(path: Path) -> str:
+    """Return a file's first comment."""
+    return next(line[2:] for line in path.read_text("utf-8").splitlines() if line.startswith("# "))

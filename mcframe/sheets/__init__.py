@@ -1,0 +1,1 @@
+"""Users' tables of statistics, as R, pandas and spreadsheets save them."""
