@@ -128,11 +128,12 @@ WRITERS = {"text": _text, "markdown": _markdown, "latex": _latex}
 """For each format, what turns tables and notes into paragraphs."""
 
 
+def inert(value: Any) -> Any:
+    """Put a ' before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
 def csv(frame: pd.DataFrame) -> str:
-    """Write CSV at full precision. A label that a spreadsheet would run as a formula gets a leading '."""
-
-    def inert(value: Any) -> Any:
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
+    """Write CSV at full precision, with labels that stay text."""
     labels = {name: frame[name].map(inert) for name in frame.select_dtypes(exclude=["number", "bool"])}
     return frame.assign(**labels).rename(columns=inert).to_csv(index=False, lineterminator="\n")

@@ -23,5 +23,6 @@ def companions(study: Path) -> list[Path]:
 
 
 def purpose(path: Path) -> str:
-    """Return a file's first comment."""
-    return next(line[2:] for line in path.read_text("utf-8").splitlines() if line.startswith("# "))
+    """Return a file's first sentence."""
+    comments = [line[2:] for line in path.read_text("utf-8").splitlines() if line.startswith("# ")]
+    return " ".join(comments).partition(". ")[0].removesuffix(".") + "."

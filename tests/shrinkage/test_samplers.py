@@ -59,12 +59,12 @@ def from_prior(prior, rng):
     return z * np.sqrt(rest[:M] / (1 - rest[:M])), -cauchy[M]
 
 
-def calibration(prior, replicates=700, kept=9, thinning=25):
+def calibration(prior, replicates=700, kept=9, thinning=25, warmup=200):
     """Simulation-based calibration (Talts and others, 2018): the truth's rank among the draws is uniform."""
     rng, ranks = np.random.default_rng(11), {"theta": [], "size": [], "tau": []}
     for _ in range(replicates):
         theta, tau = from_prior(prior, rng)
-        fit = mc.fit(theta + rng.standard_normal(M), prior, engine="gibbs", draws=kept * thinning, chains=1, rng=rng)
+        fit = mc.fit(theta + rng.standard_normal(M), prior, engine="gibbs", draws=kept * thinning, chains=1, warmup=warmup, rng=rng)
         draws, taus = fit.draws.theta[::thinning], fit.draws.tau[::thinning]
         pairs = {"theta": (draws[:, 0], theta[0]), "size": (np.log(abs(draws) + 1e-9).sum(axis=1), np.log(abs(theta) + 1e-9).sum()), "tau": (taus, tau)}
         for name, (drawn, true) in pairs.items():
@@ -91,7 +91,7 @@ def test_calibration_fails_for_the_wrong_order_of_updates(monkeypatch):
 
         sampler = SimpleNamespace(**vars(dirichlet_laplace) | {"advance": advance})
         monkeypatch.setitem(chains.SAMPLERS, "dirichlet_laplace", (sampler, dirichlet_laplace.configure))
-        return calibration("dirichlet_laplace", thinning=100)
+        return calibration("dirichlet_laplace", thinning=200, warmup=2000)  # the bare steps mix slowly
 
     assert in_order(delta, psi) > 1e-3
     assert in_order(psi, delta) < 1e-6
@@ -107,6 +107,6 @@ def test_draws_and_diagnostics():
     assert fit.tau == pytest.approx(fit.draws.tau.mean())
     tree = fit.draws.to_arviz()
     assert dict(tree.posterior.sizes) == {"chain": 4, "draw": 2000, "coordinate": 50}
-    assert fit.rhat < 1.01 and float(arviz_stats.rhat(tree)["tau"]) < 1.01
+    assert fit.rhat < 1.01 and float(arviz_stats.rhat(tree, var_names="tau")["tau"]) < 1.01
     assert 0.3 < fit.ess / float(arviz_stats.ess(tree)["tau"]) < 1.5
     assert mc.fit(y, engine="gibbs", draws=16, warmup=0, rng=1).rhat > 1.1
