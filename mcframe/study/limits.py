@@ -12,6 +12,7 @@ METHODS = 1_000
 METHOD_CELLS = 10_000_000
 VARIABLES = 1_000
 REPLICATES = 100_000_000
+RESULTS = 100_000_000_000
 
 BYTES_PER_VALUE = 8
 
@@ -35,6 +36,8 @@ def check_disk(store: Path, values: int) -> None:
     """Refuse to compute more values than the disk can hold, were they not to compress at all."""
     folder = next(folder for folder in (store, *store.absolute().parents) if folder.exists())
     needed, free = values * BYTES_PER_VALUE, shutil.disk_usage(folder).free
+    if values > RESULTS:
+        raise InputError(f"the results need up to {size(needed)} of disk: {values:,} values, and the limit is {RESULTS:,}")
     if needed > free:
         raise InputError(
             f"the results need up to {size(needed)} of disk, and {folder} has {size(free)} free; "

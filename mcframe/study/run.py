@@ -85,6 +85,7 @@ class Driver:
             return failed
         stopping = Stopping(spec, writer)
         while True:
+            self._check_disk(int(stopping.replicates.sum()) - writer.extent)
             with self._signals.held():
                 writer.request(stopping.replicates)
             tally = self.catch_up()
@@ -106,12 +107,15 @@ class Driver:
                 self._progress.say(
                     f"Damaged files will be computed again: {', '.join(map(str, tally.damaged[:3]))}"
                 )
-            variables = max(*map(len, writer.feeds().values()), len(self._spec.metrics), 1)
-            limits.check_disk(writer.chunks.root, tally.pending * variables)
+            self._check_disk(tally.pending)
             self._round(self._plan(tally))
         if math.isfinite(proving.ceiling(self._spec, writer)):
             raise proving.verdict(self._spec, writer, self._store)
         return tally
+
+    def _check_disk(self, replicates: int) -> None:
+        variables = max(*map(len, self._writer.feeds().values()), len(self._spec.metrics), 1)
+        limits.check_disk(self._writer.chunks.root, replicates * variables)
 
     def _plan(self, tally: Tally) -> plan.Plan:
         writer = self._writer

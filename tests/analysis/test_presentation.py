@@ -41,9 +41,9 @@ def test_rounding_follows_the_mcse():
 
 def test_tables(store, cli):
     frame = pd.read_csv(io.StringIO(cli("summary", store, "--format", "csv", "--metric", "estimate").stdout))
-    assert list(frame) == ["method", "n", "kind", "metric", "estimate", "mcse", "n.1", "failed"]
+    assert list(frame) == ["method", "factor_n", "kind", "metric", "estimate", "mcse", "n", "failed"]
     assert {"'=1+1", AWKWARD[4]} < set(frame["method"]) and set(frame["kind"]) == {"'@a", "<b>$"}
-    assert (frame["n.1"] + frame["failed"] == 60).all()
+    assert (frame["n"] + frame["failed"] == 60).all()
     latex = cli("summary", store, "--format", "latex").stdout
     assert r"\toprule" in latex and r"a\_b \& 50\%" in latex and r"\nosuch" not in latex
     assert "<script>" not in cli("summary", store, "--format", "markdown").stdout

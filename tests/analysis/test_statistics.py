@@ -43,7 +43,7 @@ def test_performance_measures():
         "mse": (((b[1] - 0.5) ** 2).mean(), stats.sem((b[1] - 0.5) ** 2)),
         "model_se": (model, stats.sem(se[1] ** 2) / (2 * model)),
         "coverage": (covered, np.sqrt(covered * (1 - covered) / n)),
-        "relative_precision": (100 * (gain - 1), 200 * gain * np.sqrt((1 - np.corrcoef(b)[0, 1] ** 2) / (n - 1))),
+        "relative_precision": (100 * (gain - 1), 200 * gain * np.sqrt((1 - np.corrcoef(b)[0, 1] ** 2) / (n - 2))),
     }
     for name, pair in expected.items():
         one = found.sel({"method": "y", "metric": name})

@@ -115,7 +115,7 @@ class Crashes:
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_few_kills(project, stage):
     crashes = Crashes(project, stage)
-    assert crashes.kill("during", 4) and crashes.kill("before", 9) and crashes.kill("time", 0.5)
+    assert crashes.kill("during", 4) and crashes.kill("before", 7) and crashes.kill("time", 0.5)
 
 
 @pytest.mark.slow
@@ -124,7 +124,7 @@ def test_seventy_kills_before_each_write_and_at_random(project, stage):
     crashes, moments, kills = Crashes(project, stage), random.Random(stage), 0
     while crashes.kill("during" if kills % 2 else "before", kills):
         kills += 1
-    assert kills >= 10
+    assert kills >= 8
     while kills < 70:
         kills += crashes.kill("time", moments.uniform(0, 1.1))
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import socket
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -111,6 +112,11 @@ class Writer:
         """Return each factor's level in a stored cell."""
         return levels.of_cell(self._factors, cell)
 
+    @property
+    def extent(self) -> int:
+        """How many replicates, over methods and cells, the store already has room for."""
+        return math.prod(map(len, self._before.axes.values())) * self._before.replicates
+
     def feeds(self) -> dict[int, list[str]]:
         """Return the variables that each stored method must fill."""
         return {
@@ -203,7 +209,7 @@ class Writer:
             _check_case(folder, [*self.ledger.axes, *self._formulas, *self.ledger.variables])
         root = self._root or contents[files.ROOT]
         files.update(folder, contents | structure.with_attributes(root, self.ledger, self._described()))
-        self._root, self._before.replicates = root, self.ledger.replicates
+        self._root, self._before.axes, self._before.replicates = root, self.ledger.axes, self.ledger.replicates
 
     def _described(self) -> dict[str, Any]:
         coordinates = [name for name, variable in self.ledger.variables.items() if variable.is_coordinate]
