@@ -21,7 +21,7 @@ from mcframe.study.trial import TRUTH
 FORMAT = 1
 
 _CHUNK_VALUES = 1 << 17
-_LEAST_REPLICATES, _ROOMY_REPLICATES = 64, 4096
+_LEAST_REPLICATES, _ROOMY_REPLICATES, _WITH_PRECISION = 64, 4096, 1024
 
 
 class Entry(msgspec.Struct):
@@ -248,11 +248,13 @@ def _chunks(spec: Spec) -> list[int]:
     def even(length: int, most: int) -> int:
         return math.ceil(length / math.ceil(length / max(most, 1)))
 
-    replicates = even(max(spec.replicates, _LEAST_REPLICATES), _CHUNK_VALUES)
+    most = _WITH_PRECISION if spec.precision else _CHUNK_VALUES  # most cells stop far below the ceiling
+    replicates = even(max(spec.replicates, _LEAST_REPLICATES), most)
     cells: list[int] = []
     for length in reversed(spec.shape):
         cells.insert(0, even(length, _CHUNK_VALUES // (replicates * math.prod(cells))))
-    return [1, *cells, max(replicates, min(_ROOMY_REPLICATES, _CHUNK_VALUES // math.prod(cells)))]
+    room = min(max(_ROOMY_REPLICATES, spec.replicates if spec.precision else 0), _CHUNK_VALUES // math.prod(cells))
+    return [1, *cells, max(replicates, room)]
 
 
 def read(store: Path) -> tuple[dict[str, Any], Ledger]:
