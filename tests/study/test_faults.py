@@ -188,7 +188,7 @@ def test_a_full_disk_and_a_read_only_one(project):
         disk = f"/proc/{machine.holder.pid}/root{project.folder}/disk"
         process = machine.start("full", "env", "PAUSE=0.005", *command)
         project.wait_for(lambda: os.path.exists(f"{disk}/study.zarr/value/c.0.0.0"))  # noqa: PTH110
-        machine.run("dd", "if=/dev/zero", "of=disk/filler", check=False)
+        machine.run("dd", "if=/dev/zero", "of=disk/filler", "bs=4k", "count=512", check=False)
         assert process.wait(120) == 1
         assert "No space left" in machine.log("full") and "Traceback" not in machine.log("full")
         machine.run("rm", "disk/filler")

@@ -63,10 +63,12 @@ class Machine(ExitStack):
         self.run("ip", "link", "set", "lo", "up")
 
     def _inside(self, command):
-        return ["nsenter", f"--target={self.holder.pid}", "--net", "--mount", f"--wd={self.folder}", *command]
+        # nsenter's own --wd opens the folder outside the namespace, where none of its mounts can be seen.
+        enter = ["nsenter", f"--target={self.holder.pid}", "--net", "--mount"]
+        return [*enter, "env", f"--chdir={self.folder}", *command]
 
     def run(self, *command, check=True):
-        done = subprocess.run(self._inside(command), env=self.environment, capture_output=True, text=True)
+        done = subprocess.run(self._inside(command), env=self.environment, capture_output=True, text=True, timeout=300)
         assert not (check and done.returncode), done.stderr
         return done
 

@@ -23,7 +23,7 @@ ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 SlurmUser=root
-AuthInfo=socket={folder}/munge.sock
+AuthInfo=socket={folder}/munge.sock,cred_expire=10
 StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
@@ -35,6 +35,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 ReturnToService=2
+SchedulerParameters=sched_interval=2
 KillWait=5
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000 State=UNKNOWN
 PartitionName=debug Nodes=ALL Default=YES MaxTime=INFINITE State=UP
@@ -122,7 +123,6 @@ def test_the_driver_s_job_goes_back_into_the_queue_and_resumes(project, study, s
     slurm.run("scancel", "--batch", "--signal=USR1", job)  # as SLURM does before the walltime
     until(lambda: queue(slurm, "--states=PENDING"))
     assert done() < 2000
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now")
     until(lambda: not queue(slurm), 300)
     assert len(mc.open("own/study.zarr").attrs["provenance"]) == 2
     study()
