@@ -71,6 +71,7 @@ def test_the_report_stands_alone(store, cli, project):
 PROBE = """
 <iframe src="page.html" width="420" onload="
   const page = this.contentDocument, images = [...page.images];
+  page.querySelectorAll(`details`).forEach(part => part.open = true);
   document.body.textContent = JSON.stringify({
     drawn: images.map(image => image.naturalWidth), scripts: page.scripts.length, text: page.body.innerText,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
