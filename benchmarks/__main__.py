@@ -17,7 +17,7 @@ def cells(row: Row) -> list[str]:
     target = f"≤ {row.at_most:g}" if row.at_most else f"≥ {row.at_least:g}" if row.at_least else ""
     missed = row.value > (row.at_most or float("inf")) or row.value < (row.at_least or -float("inf"))
     value = f"{row.value:,.0f}" if row.value >= 100 else f"{row.value:.3g}"
-    return [row.name, f"{value} {row.unit}", target + " MISSED" * missed, row.note]
+    return [row.name, f"{value} {row.unit}", f"{target} MISSED" if missed else target, row.note]
 
 
 @click.command(help=__doc__)

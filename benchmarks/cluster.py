@@ -18,7 +18,7 @@ def sleeper(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def busy(slots: int, rounds: int = 12) -> float:
-    """The share of the slots' time that is spent in tasks, from when all have begun until the first runs dry."""
+    """The share of time spent in tasks, from the slots' third task until the first slot runs dry."""
     methods = {"times": lambda began, ended: {"began": began, "ended": ended}}
     study = mc.Study(seed=1, replicates=slots * rounds, data={"model": sleeper}, methods=methods)
     ds = study.run(scratch() / "s.zarr", workers=slots, quiet=True)
@@ -42,13 +42,18 @@ def megabytes_a_second(replicates: int = 6_000_000) -> float:
     model = mc.batch(group=lambda: 20_000)(lambda rng, size: {"x": rng.random((10, size)).T})
     method = mc.batch(lambda x: {f"x{k}": x[:, k] for k in range(10)})
     start = time.perf_counter()
-    mc.Study(seed=1, replicates=replicates, data={"model": model}, methods={"m": method}).run(scratch() / "s", quiet=True)
+    mc.Study(seed=1, replicates=replicates, data={"model": model}, methods={"m": method}).run(
+        scratch() / "s", quiet=True
+    )
     return 80e-6 * replicates / (time.perf_counter() - start)
 
 
 def rows() -> Iterator[Row]:
     def seconds(workers: int) -> float:
-        short, long = (run(study_file(n, "m = 2000\np = [0.01, 0.2]", "horseshoe = {}"), workers).seconds for n in (20_000, 420_000))
+        short, long = (
+            run(study_file(n, "m = 2000\np = [0.01, 0.2]", "horseshoe = {}"), workers).seconds
+            for n in (20_000, 420_000)
+        )
         return long - short
 
     one, two = map(min, zip(*((seconds(1), seconds(2)) for _ in range(2)), strict=True))

@@ -18,7 +18,9 @@ def rows() -> Iterator[Row]:
 
     def cold(study: object) -> float:
         folder = scratch()
-        return command("run", study, "--store", folder / "s.zarr", env=os.environ | {"MCFRAME_CACHE_DIR": str(folder)}).seconds
+        return command(
+            "run", study, "--store", folder / "s.zarr", env=os.environ | {"MCFRAME_CACHE_DIR": str(folder)}
+        ).seconds
 
     yield Row("--help", best("--help"), "s", at_most=0.2)
     yield Row("run, a tiny study, the first time ever", cold(tiny()), "s", at_most=20)
@@ -28,7 +30,13 @@ def rows() -> Iterator[Row]:
     yield Row("run, the demo", command("run", demo, "--store", store).seconds, "s")
     yield Row("run, the demo when it is finished", best("run", demo, "--store", store), "s", at_most=2)
     yield Row("check, the demo", best("check", demo), "s")
-    for name, *more in ["status"], ["summary"], ["summary", "--theory"], ["summary", "--versus", "bh"], ["report"]:
+    for name, *more in (
+        ["status"],
+        ["summary"],
+        ["summary", "--theory"],
+        ["summary", "--versus", "bh"],
+        ["report"],
+    ):
         yield Row(f"{' '.join([name, *more])}, the demo", best(name, store, *more), "s")
     yield Row("replay", best("replay", store, "--method", "horseshoe", "--replicate", 7, "p=0.5"), "s")
     yield Row("list", best("list"), "s")

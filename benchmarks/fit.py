@@ -27,7 +27,9 @@ def rows() -> Iterator[Row]:
         if m <= 200:
             yield Row(name, seconds * 1e6, "µs", at_most=100)
         else:
-            yield Row(name, seconds / m / draw_time(), "draws per observation", at_most=5 if m >= 10**6 else None)
+            yield Row(
+                name, seconds / m / draw_time(), "draws per observation", at_most=5 if m >= 10**6 else None
+            )
     y = sparse(10**4)
     for name, names, options in [
         ("sd", ["sd"], {}),
@@ -35,10 +37,19 @@ def rows() -> Iterator[Row]:
         ("weights, Jeffreys' σ", ["weight"], {"sigma": "jeffreys"}),
         ("weights, unequal errors", ["weight"], {"sigma": np.linspace(0.5, 2, y.size)}),
     ]:
-        yield Row(f"mc.fit with {name}, m = 10,000", best_of(partial(fields, y, *names, **options)) * 1e3, "ms")
+        yield Row(
+            f"mc.fit with {name}, m = 10,000", best_of(partial(fields, y, *names, **options)) * 1e3, "ms"
+        )
     for m in (200, 10**6):
         y, repeats = sparse(m), max(3, 40_000 // m)
-        ours, theirs = best_of(partial(fields, y, "reject", prior="bh"), repeats), best_of(partial(scipy_bh, y), repeats)
+        ours, theirs = (
+            best_of(partial(fields, y, "reject", prior="bh"), repeats),
+            best_of(partial(scipy_bh, y), repeats),
+        )
         yield Row(f"BH beside SciPy's, m = {m:,}", theirs / ours, "× as fast", at_least=2)
     p = np.linspace(0.01, 0.5, 100)
-    yield Row("theory.exact_risk at 100 values of τ", best_of(lambda: mc.theory.exact_risk("horseshoe", p, 3, p)) * 1e3, "ms")
+    yield Row(
+        "theory.exact_risk at 100 values of τ",
+        best_of(lambda: mc.theory.exact_risk("horseshoe", p, 3, p)) * 1e3,
+        "ms",
+    )

@@ -16,7 +16,9 @@ class Timer:
 
     def __init__(self, method: dict[str, Any], metrics: tuple[str, ...] = ("mp", "regret")) -> None:
         data = {"model": "two_groups", "m": 200, "p": PAPER, "psi": "sqrt(2 * log(m))"}
-        self._job = Job(mc.Study(seed=8, replicates=1, metrics=metrics, data=data, methods={"x": method}).spec)
+        self._job = Job(
+            mc.Study(seed=8, replicates=1, metrics=metrics, data=data, methods={"x": method}).spec
+        )
         self._next = 0
 
     def __call__(self) -> float:
@@ -47,7 +49,11 @@ def rows() -> Iterator[Row]:
     for size in ("complexity", "binomial"):
         yield row(f"point_mass, size = {size}", 20, {"use": "point_mass", "size": size})
     for name in ("horseshoe", "laplace", "point_mass"):
-        yield row(f"{name}, scored by its median", 100, {"use": name, "estimate": "median"}, ("squared_error",))
+        yield row(
+            f"{name}, scored by its median", 100, {"use": name, "estimate": "median"}, ("squared_error",)
+        )
     for metric in catalog.METRICS:
         yield row(f"horseshoe with {metric} alone", None, {"use": "horseshoe"}, (metric,))
-    yield row("horseshoe, Gibbs with 1,000 draws", None, {"use": "horseshoe", "engine": "gibbs", "draws": 1000})
+    yield row(
+        "horseshoe, Gibbs with 1,000 draws", None, {"use": "horseshoe", "engine": "gibbs", "draws": 1000}
+    )

@@ -13,15 +13,19 @@ from benchmarks.common import Row, best_of, scratch
 
 R_STUDY = """
 library(SimDesign)
-invisible(runSimulation(createDesign(k = 1), replications = {n}, generate = function(condition, fixed_objects) runif(1),
-  analyse = function(condition, dat, fixed_objects) c(value = dat), summarise = function(condition, results, fixed_objects)
-  c(mean = mean(results$value)), parallel = TRUE, ncores = 2, verbose = FALSE, progress = FALSE, filename = "result"))
+invisible(runSimulation(createDesign(k = 1), replications = {n},
+  generate = function(condition, fixed_objects) runif(1),
+  analyse = function(condition, dat, fixed_objects) c(value = dat),
+  summarise = function(condition, results, fixed_objects) c(mean = mean(results$value)),
+  parallel = TRUE, ncores = 2, verbose = FALSE, progress = FALSE, filename = "result"))
 """
 
 
 def ours(n: int) -> None:
     data, methods = {"model": lambda rng: {"x": rng.random()}}, {"empty": lambda x: {"value": x}}
-    mc.Study(seed=1, replicates=n, data=data, methods=methods).run(scratch() / "s.zarr", workers=2, quiet=True)
+    mc.Study(seed=1, replicates=n, data=data, methods=methods).run(
+        scratch() / "s.zarr", workers=2, quiet=True
+    )
 
 
 def replicate(i: int) -> float:
@@ -52,7 +56,9 @@ def xyzpy(n: int) -> None:
 
 
 def simdesign(n: int) -> None:
-    subprocess.run(["Rscript", "-"], input=R_STUDY.format(n=n), text=True, cwd=scratch(), check=True, capture_output=True)
+    subprocess.run(
+        ["Rscript", "-"], input=R_STUDY.format(n=n), text=True, cwd=scratch(), check=True, capture_output=True
+    )
 
 
 def each(work: Callable[[int], None], n: int) -> float:
@@ -61,11 +67,23 @@ def each(work: Callable[[int], None], n: int) -> float:
 
 
 def rows() -> Iterator[Row]:
-    peers = {work.__name__: each(work, n) for work, n in [(joblib, 100_000), (pipefunc, 30_000), (xyzpy, 10_000)] if find_spec(work.__name__)}
-    if shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(SimDesign)"], capture_output=True).returncode:
+    peers = {
+        work.__name__: each(work, n)
+        for work, n in [(joblib, 100_000), (pipefunc, 30_000), (xyzpy, 10_000)]
+        if find_spec(work.__name__)
+    }
+    if (
+        shutil.which("Rscript")
+        and not subprocess.run(["Rscript", "-e", "library(SimDesign)"], capture_output=True).returncode
+    ):
         peers["SimDesign"] = each(simdesign, 20_000)
     own = each(ours, 1_000_000)
     for name, seconds in (peers | {"mcframe": own}).items():
         yield Row(name, seconds * 1e6, "µs")
     if peers:
-        yield Row(f"mcframe beside the best, {min(peers, key=peers.__getitem__)}", own / min(peers.values()), "×", at_most=0.5)
+        yield Row(
+            f"mcframe beside the best, {min(peers, key=peers.__getitem__)}",
+            own / min(peers.values()),
+            "×",
+            at_most=0.5,
+        )

@@ -12,7 +12,8 @@ def draws(m: int, shares: list[float], methods: str, observations: float = 2e8) 
     """Draws per observation, from the difference between a long run and a short one."""
     counts = [max(1, round(observations / m / len(shares) * part)) for part in (0.1, 1.1)]
     short, long = (
-        min(run(study_file(n, f"m = {m}\np = {shares}", methods), 1).seconds for _ in range(2)) for n in counts
+        min(run(study_file(n, f"m = {m}\np = {shares}", methods), 1).seconds for _ in range(2))
+        for n in counts
     )
     return (long - short) / ((counts[1] - counts[0]) * len(shares) * m) / draw_time()
 

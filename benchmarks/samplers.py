@@ -67,10 +67,14 @@ def nutpie_sampler() -> Sampler:
         return lambda x, **__: {"x": np.array(x)}
 
     size = Y.size + 1
-    model = from_pyfunc(size, lambda: lambda x, **_: log_density(x), expander, [np.dtype(float)], [(size,)], ["x"])
+    model = from_pyfunc(
+        size, lambda: lambda x, **_: log_density(x), expander, [np.dtype(float)], [(size,)], ["x"]
+    )
 
     def sample(seed: int) -> tuple[np.ndarray, np.ndarray]:
-        trace = nutpie.sample(model, draws=10_000, tune=500, chains=1, cores=1, seed=seed + 1, progress_bar=False)
+        trace = nutpie.sample(
+            model, draws=10_000, tune=500, chains=1, cores=1, seed=seed + 1, progress_bar=False
+        )
         return with_means(trace.posterior["x"].values[0], seed)
 
     return sample

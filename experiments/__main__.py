@@ -20,8 +20,12 @@ _EXPERIMENTS = {
 
 @click.command(help=__doc__)
 @click.argument("experiment", type=click.Choice(list(_EXPERIMENTS)))
-@click.option("--figures", default="figures", show_default=True, type=click.Path(path_type=Path, file_okay=False))
-@click.option("--format", "suffix", default="png", show_default=True, type=click.Choice(["png", "pdf", "svg"]))
+@click.option(
+    "--figures", default="figures", show_default=True, type=click.Path(path_type=Path, file_okay=False)
+)
+@click.option(
+    "--format", "suffix", default="png", show_default=True, type=click.Choice(["png", "pdf", "svg"])
+)
 @canvas.styled
 def main(experiment: str, figures: Path, suffix: str) -> None:
     study, module, function = _EXPERIMENTS[experiment]

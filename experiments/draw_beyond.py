@@ -1,10 +1,10 @@
 """Beyond the papers: the full grid, the asymptotics and the double Pareto."""
 
 import xarray as xr
+from mcframe.experiments import drawing
 
 import mcframe as mc
 from mcframe.analysis.plots import canvas
-from mcframe.experiments import drawing
 
 _ESTIMATORS = {"full_bayes": "full Bayes", "empirical_bayes": "empirical Bayes", "tau_is_p": "τ = p"}
 
@@ -15,26 +15,37 @@ def _ratios(found: xr.Dataset, labels: list[str]) -> dict[str, list[str]]:
 
 
 def full_grid(ds: xr.Dataset) -> drawing.Results:
-    found, labels = mc.against_theory(ds), [label for label in ds.attrs["study"]["methods"] if label != "oracle"]
+    found, labels = (
+        mc.against_theory(ds),
+        [label for label in ds.attrs["study"]["methods"] if label != "oracle"],
+    )
     ratios = found[["ratio", "ratio_mcse"]].sel({"method": labels}).stack(cell=["m", "p", "psi"])
     worst = ratios.isel(cell=ratios["ratio"].argmax("cell"))
     yield drawing.markdown(
         "Risk over the oracle's, across the cells of the grid",
         {
             "method": labels,
-            "mean (MCSE)": drawing.cells(ratios["ratio"].mean("cell"), (ratios["ratio_mcse"] ** 2).sum("cell") ** 0.5 / ratios.sizes["cell"]),
+            "mean (MCSE)": drawing.cells(
+                ratios["ratio"].mean("cell"),
+                (ratios["ratio_mcse"] ** 2).sum("cell") ** 0.5 / ratios.sizes["cell"],
+            ),
             "worst (MCSE)": drawing.cells(worst["ratio"], worst["ratio_mcse"]),
             "at m, p, ψ": [", ".join(map(str, cell)) for cell in worst["cell"].values],
         },
     )
     near = [label for label in labels if label not in ("laplace", "half_normal")]
-    yield "full_grid", mc.plots.curves(ds.sel({"method": near}), "ratio", x="p", row="m", col="psi", sharey=False)
+    yield (
+        "full_grid",
+        mc.plots.curves(ds.sel({"method": near}), "ratio", x="p", row="m", col="psi", sharey=False),
+    )
 
 
 def double_pareto(ds: xr.Dataset) -> drawing.Results:
     found = mc.against_theory(ds).sel(p=[0.002, 0.01, 0.1, 0.5]).stack(cell=["m", "p"])
     design = {"m": found["m"].values, "p": found["p"].values}
-    yield drawing.markdown("Risk over the oracle's (MCSE)", design | _ratios(found, list(ds.attrs["study"]["methods"])))
+    yield drawing.markdown(
+        "Risk over the oracle's (MCSE)", design | _ratios(found, list(ds.attrs["study"]["methods"]))
+    )
     yield "double_pareto", mc.plots.curves(ds, "ratio", x="p", col="m")
 
 
@@ -57,7 +68,11 @@ def asymptotics(ds: xr.Dataset) -> drawing.Results:
             for ax, metric, unit in (tau, "tau", one["p"]), (zero, "collapsed", 1):
                 shown = means.sel(metric=metric)
                 drawing.band(ax, m, shown["estimate"] / unit, shown["mcse"] / unit, index)
-        for ax, name in (risk, "risk over the oracle's"), (tau, "mean estimate of τ, over p"), (zero, "share with τ = 0"):
+        for ax, name in (
+            (risk, "risk over the oracle's"),
+            (tau, "mean estimate of τ, over p"),
+            (zero, "share with τ = 0"),
+        ):
             ax.set(xscale="log", ylabel=name, title=f"β = {beta}", xlabel="tests, m" * row)
     canvas.legend(sheet, entries)
     yield "asymptotics", sheet

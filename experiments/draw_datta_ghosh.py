@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from mcframe.experiments import drawing
 
 import mcframe as mc
 from mcframe.analysis.plots import canvas
-from mcframe.experiments import drawing
 from mcframe.normal_means.models import two_groups
 
 M, PSI = 200, math.sqrt(2 * math.log(200))
@@ -81,7 +81,9 @@ def _taus() -> Figure:
     (sheet, axes), shares = canvas.panels(2, sharey=True), [0.01, 0.05, 0.1, 0.2, 0.35, 0.5]
     for ax, (title, sigma) in zip(axes, SIGMAS.items(), strict=True):
         draws = [mc.fit(_data(p), sigma=sigma).sample(4000, rng=1).tau for p in shares]
-        ax.boxplot(draws, tick_labels=shares, whis=(2.5, 97.5), showfliers=False, medianprops={"color": "black"})
+        ax.boxplot(
+            draws, tick_labels=shares, whis=(2.5, 97.5), showfliers=False, medianprops={"color": "black"}
+        )
         ax.set(title=title, yscale="log")
     canvas.label_axes(axes, "share of signals, p", "posterior draws of τ (50% and 95%)")
     return sheet
@@ -92,8 +94,12 @@ def _weights() -> Figure:
     for ax, p in zip(axes, [0.05, 0.1, 0.25, 0.5], strict=True):
         y = _data(p)
         for index, (name, sigma) in enumerate(SIGMAS.items()):
-            entries[f"horseshoe's weight, {name}"] = drawing.line(ax, y, mc.fit(y, sigma=sigma).weight, index + 1)
-        entries["true probability of a signal"] = ax.plot(y, mc.theory.inclusion_probability(y, p, PSI), color="black")[0]
+            entries[f"horseshoe's weight, {name}"] = drawing.line(
+                ax, y, mc.fit(y, sigma=sigma).weight, index + 1
+            )
+        entries["true probability of a signal"] = ax.plot(
+            y, mc.theory.inclusion_probability(y, p, PSI), color="black"
+        )[0]
         ax.axhline(0.5, color="0.6", linewidth=1, linestyle=":")
         ax.set_title(f"p = {p}")
     canvas.label_axes(axes, "observation, y", "weight")

@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
+from mcframe.experiments import drawing
 
 import mcframe as mc
 from mcframe.analysis.plots import canvas
-from mcframe.experiments import drawing
 
 PRIORS = {"horseshoe": "horseshoe", "laplace": "Laplace"}
 
@@ -54,7 +54,13 @@ def _thousand_means() -> Figure:
 def _prior_draws() -> Figure:
     (sheet, axes), m, rng = canvas.panels(3), 900, np.random.default_rng(2016)
     for ax, (name, a) in zip(axes, {"1/2": 0.5, "1/30": 1 / 30, "1/900": 1 / m}.items(), strict=True):
-        ax.vlines(np.arange(1, m + 1), 0, abs(rng.laplace(size=m)) * rng.gamma(a, 2, m), linewidth=0.6, color="black")
+        ax.vlines(
+            np.arange(1, m + 1),
+            0,
+            abs(rng.laplace(size=m)) * rng.gamma(a, 2, m),
+            linewidth=0.6,
+            color="black",
+        )
         ax.set_title(f"Dirichlet-Laplace, a = {name}")
     canvas.label_axes(axes, "coordinate", "prior draw of |θ|")
     return sheet
@@ -64,10 +70,14 @@ def _intervals() -> Figure:
     y = np.repeat([7.0, 0.0], [10, 240]) + np.random.default_rng(2016).standard_normal(250)
     (sheet, axes), entries, place = canvas.panels(3, sharey=True), {}, np.arange(1, 251)
     priors = {"Laplace": ("laplace", {"tau": "half_cauchy"}), "horseshoe": ("horseshoe", {})}
-    for ax, (name, (prior, options)) in zip(axes, (priors | {"Dirichlet-Laplace": ("dirichlet_laplace", {})}).items(), strict=True):
+    for ax, (name, (prior, options)) in zip(
+        axes, (priors | {"Dirichlet-Laplace": ("dirichlet_laplace", {})}).items(), strict=True
+    ):
         post = mc.fit(y, prior, **options)
         entries["95% interval"] = ax.vlines(place, *post.interval(0.95), color="0.75", linewidth=0.6)
-        entries["observation"] = ax.plot(place, y, "+", color=canvas.series(0)["color"], markersize=2.5, markeredgewidth=0.5)[0]
+        entries["observation"] = ax.plot(
+            place, y, "+", color=canvas.series(0)["color"], markersize=2.5, markeredgewidth=0.5
+        )[0]
         entries["posterior median"] = ax.plot(place, post.median, ".", color="black", markersize=2)[0]
         ax.set_title(name)
     canvas.label_axes(axes, "coordinate", "θ")

@@ -32,7 +32,9 @@ def markdown(title: str, columns: dict[str, Any]) -> str:
 def band(ax: Axes, x: Any, estimate: Any, mcse: Any, index: int) -> Any:
     """Draw a line with 1.96 MCSE either way."""
     style, estimate, mcse = canvas.series(index), np.ravel(estimate), np.ravel(mcse)
-    ax.fill_between(x, estimate - 1.96 * mcse, estimate + 1.96 * mcse, color=style["color"], alpha=0.2, linewidth=0)
+    ax.fill_between(
+        x, estimate - 1.96 * mcse, estimate + 1.96 * mcse, color=style["color"], alpha=0.2, linewidth=0
+    )
     return ax.plot(x, estimate, **style)[0]
 
 

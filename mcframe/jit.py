@@ -65,7 +65,7 @@ class _Cache(NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
-        settings = (numba.config.BOUNDSCHECK, numba.config.OPT)
+        settings = (numba.config.BOUNDSCHECK, numba.config.OPT)  # type: ignore[attr-defined]
         key = repr((self._source, versions, settings, codegen.magic_tuple(), str(signature)))
         return cache_directory() / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:32]}"
 
@@ -110,7 +110,7 @@ def jit(function: Any = None, /, *, fast: bool = False, inline: bool = False, ba
         options = {"forceinline": True, "no_cpython_wrapper": True} if inline else {}
         if bare:
             options["_nrt"] = False
-        kernel = numba.njit(
+        kernel = numba.njit(  # type: ignore[call-overload]
             nogil=True,
             error_model="numpy",
             fastmath=_FAST_MATH if fast else False,

@@ -38,7 +38,9 @@ def check_prior(prior: Any, **options: Any) -> None:
     assert ((post.weight >= 0) & (post.weight <= 1)).all(), "a weight is outside [0, 1]"
     assert (np.diff(post.weight) > -_TOLERANCE).all(), "the weight falls as |y| grows"
     assert_array_equal(post.reject, post.weight > 0.5, "the decisions do not follow the weights")
-    assert ((post.lower <= post.median) & (post.median <= post.upper)).all(), "a median is outside its interval"
+    assert ((post.lower <= post.median) & (post.median <= post.upper)).all(), (
+        "a median is outside its interval"
+    )
     mirrored, scaled = mc.fit(-_Y[::-1], prior, **options), mc.fit(1000 * _Y, prior, sigma=1000, **options)
     for field, sign, unit in ("weight", 1, 1), ("mean", -1, 1000), ("sd", 1, 1000), ("median", -1, 1000):
         expected = getattr(post, field)
@@ -47,7 +49,9 @@ def check_prior(prior: Any, **options: Any) -> None:
         found = getattr(scaled, field) / unit
         assert_allclose(found, expected, 0, _TOLERANCE, err_msg=f"the {field} depends on the units")
     far = mc.fit([0.5, -40.0, 1e4], prior, **options)
-    assert np.isfinite([far.weight, far.mean, far.sd, far.median]).all(), "a result in the tails is not finite"
+    assert np.isfinite([far.weight, far.mean, far.sd, far.median]).all(), (
+        "a result in the tails is not finite"
+    )
 
 
 def _plainly(prior: Prior, y: Array) -> tuple[Array, Array]:
@@ -57,7 +61,7 @@ def _plainly(prior: Prior, y: Array) -> tuple[Array, Array]:
     density = prior.family.log_density(u, float(prior.choice), dict(prior.shape))
     share, log = (density.share, density.log_density) if isinstance(density, Atoms) else (1.0, density)
     if log is None:
-        u, log = np.log([density.variance]), np.zeros(1)  # type: ignore[union-attr]
+        u, log = np.log([density.variance]), np.zeros(1)
     else:  # each tail goes on as a straight line
         log = np.array(log)
         for end, inner in (0, 32), (-1, -33):
@@ -72,7 +76,9 @@ def _plainly(prior: Prior, y: Array) -> tuple[Array, Array]:
     return 1 - mass[:, -1] if isinstance(density, Atoms) else kept, kept * y
 
 
-def check_method(method: Any, data: dict[str, Any], metrics: Any = (), replicates: int = 20, **options: Any) -> None:
+def check_method(
+    method: Any, data: dict[str, Any], metrics: Any = (), replicates: int = 20, **options: Any
+) -> None:
     """Check that a method never fails on `data`, and that a replicate alone gives what a run has stored.
 
     That is not so if the method keeps state between calls, draws from an unseeded generator, or lets one

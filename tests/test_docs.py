@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "storage/README.md", ROOT / "cluster/README.md"])
+PAGES = sorted(
+    [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "storage/README.md", ROOT / "cluster/README.md"]
+)
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
@@ -23,6 +25,8 @@ def test_page(page, project, cli):
         elif language == "python":
             exec(code, names)
         elif language == "sh":
-            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines() if line):
+            for program, *arguments in (
+                shlex.split(line, comments=True) for line in code.splitlines() if line
+            ):
                 if program == "mcframe":
                     cli(*arguments)

@@ -73,7 +73,7 @@ def shown(found: xr.Dataset, name: str) -> str:
 
 
 def described(found: xr.Dataset) -> tuple[str, dict[str, xr.DataArray]]:
-    """Write out the settings: those with one value as "m = 200, p = 0.1", and the levels of each other one."""
+    """Write the settings with one value as "m = 200, p = 0.1", and the levels of each other one."""
     fixed, varied = [], {}
     for name in settings(found):
         texts = np.array(formats.levels(found[name].values.flat), dtype=object).reshape(found[name].shape)

@@ -14,12 +14,16 @@ def studies() -> dict[str, Path]:
 
 
 def profiles() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_folder("profiles").iterdir()) if path.suffix in (".toml", ".sh")}
+    return {
+        path.stem: path for path in sorted(_folder("profiles").iterdir()) if path.suffix in (".toml", ".sh")
+    }
 
 
 def companions(study: Path) -> list[Path]:
     """Return the Python files that a study names."""
-    return [study.with_name(name) for name in dict.fromkeys(re.findall(r'"(\w+\.py):', study.read_text("utf-8")))]
+    return [
+        study.with_name(name) for name in dict.fromkeys(re.findall(r'"(\w+\.py):', study.read_text("utf-8")))
+    ]
 
 
 def purpose(path: Path) -> str:

@@ -19,7 +19,11 @@ def command(study: Path, store: Path | None) -> None:
     from mcframe.study.estimate import estimate
 
     loaded = Study.from_toml(study)
-    found, spec, cores = estimate(loaded.spec, loaded.grid, store or loaded.default_store), loaded.spec, usable_cores()
+    found, spec, cores = (
+        estimate(loaded.spec, loaded.grid, store or loaded.default_store),
+        loaded.spec,
+        usable_cores(),
+    )
     about = "at most about" if spec.precision else "about"
     click.echo(
         f"{spec.headline(int(loaded.grid.included.sum()))}\n"

@@ -26,7 +26,9 @@ _NEW_FILE = click.Path(path_type=Path, dir_okay=False)
 @click.option("--seed", type=click.IntRange(0), default=0, help="For --set engine=gibbs.")
 @click.option("--output", "-o", type=_NEW_FILE, help="A CSV or TSV file.  [default: standard output]")
 @click.option("--plot", type=_NEW_FILE, help="Draw the shrinkage plot into this PNG, PDF or SVG file.")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file leaves it open.")
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if the file leaves it open."
+)
 @click.option("--header/--no-header", default=None, help="Whether there is one, if the file leaves it open.")
 @click.option("--encoding", default="utf-8-sig", metavar="NAME", help="[default: UTF-8]")
 def command(
@@ -57,9 +59,15 @@ def command(
     from mcframe.sheets import statistics
 
     found = statistics.read(file, column, se, finds_se="sigma" not in options, **form)
-    post = mc.fit(found.y, prior, **{"rng": seed} | options | ({} if found.se is None else {"sigma": found.se}))
+    post = mc.fit(
+        found.y, prior, **{"rng": seed} | options | ({} if found.se is None else {"sigma": found.se})
+    )
     is_prior = prior in catalog.PRIORS
-    fields = _OF_A_PRIOR + ["median"] * (options.get("estimate") == "median") if is_prior else _OF_A_RULE + _OF_A_PRIOR
+    fields = (
+        _OF_A_PRIOR + ["median"] * (options.get("estimate") == "median")
+        if is_prior
+        else _OF_A_RULE + _OF_A_PRIOR
+    )
     added = {field: getattr(post, field) for field in fields if hasattr(post, field)}
     if output:
         with output.open("w", encoding="utf-8", newline="") as stream:
@@ -69,15 +77,24 @@ def command(
     if plot:
         mc.plots.shrinkage(found.y, post, options.get("level", 0.95)).savefig(plot, dpi=150)
 
-    lines = [f"{post.prior if is_prior else prior} on the column {found.y_name!r}: {found.y.size} rows, {post.n_missing} missing"]
+    lines = [
+        f"{post.prior if is_prior else prior} on the column {found.y_name!r}",
+        f"{found.y.size} rows, {post.n_missing} missing",
+    ]
     if is_prior:
         lines.append(f"{post.prior.family.parameter.name} = {post.tau:.4g}")
     if found.se is not None:
-        lines.append(f"sigma: each row's, from the column {found.se_name!r}" + (f"; their median is {post.sigma:.4g}" if is_prior else ""))
+        lines.append(
+            f"sigma: each row's, from the column {found.se_name!r}"
+            + (f"; their median is {post.sigma:.4g}" if is_prior else "")
+        )
     elif options.get("sigma") == "jeffreys":
         lines.append(f"sigma = {post.sigma:.4g}, estimated under Jeffreys' prior")
     else:
-        lines.append(f"sigma = {options.get('sigma', 1):g}, " + ("as given" if "sigma" in options else "assumed, as for z-scores"))
+        lines.append(
+            f"sigma = {options.get('sigma', 1):g}, "
+            + ("as given" if "sigma" in options else "assumed, as for z-scores")
+        )
     if options.get("engine") == "gibbs":
         lines.append(f"least ESS = {post.ess:.0f}, largest R-hat = {post.rhat:.3f}")
     click.echo("\n".join([*lines, f"discoveries: {post.reject.sum()}"]), err=not output)

@@ -36,7 +36,8 @@ def command(store: Path) -> None:
     notes = failures.notes(status.attributes, store, with_failures=any(totals[1::2]))
     if damaged := [path for tally in tallies for path in tally.damaged]:
         notes.append(
-            f"{len(damaged)} damaged files, such as {damaged[0]}, count as pending; `mcframe run` repairs them."
+            f"{len(damaged)} damaged files, such as {damaged[0]}, count as pending; `mcframe run` repairs "
+            "them."
         )
     for note in notes:
         click.echo(f"\n{note}")

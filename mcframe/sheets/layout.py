@@ -30,7 +30,9 @@ class Sheet:
     delimiter: str
 
 
-def read(path: Path, encoding: str, expected: Collection[str], header: bool | None, decimal: str | None) -> Sheet:
+def read(
+    path: Path, encoding: str, expected: Collection[str], header: bool | None, decimal: str | None
+) -> Sheet:
     """Read a table. A row that holds one of the lower-case names in `expected` is known to be the header."""
     text = _text(path, encoding)
     delimiter = _delimiter(text, decimal)
@@ -49,11 +51,13 @@ def read(path: Path, encoding: str, expected: Collection[str], header: bool | No
     least = max((place + 1 for place, name in enumerate(names) if name), default=width)
     for line, cells in body:
         if len(cells) < least or any(cell.strip() for cell in cells[len(names) :]):
-            raise InputError(f"line {line} has {len(cells)} fields, where the table has {len(names)}: {cells[:6]}")
+            raise InputError(
+                f"line {line} has {len(cells)} fields, where the table has {len(names)}: {cells[:6]}"
+            )
         cells += [""] * (len(names) - len(cells))
-    if totals := [cell for cell in body[-1][1] if _TOTAL.fullmatch(cell.strip())]:
-        if not any(totals[0] in cells for _, cells in body[:-1]):
-            raise InputError(f"line {body[-1][0]} ({totals[0]!r}) seems to sum up the others; remove it")
+    totals = [cell for cell in body[-1][1] if _TOTAL.fullmatch(cell.strip())]
+    if totals and not any(totals[0] in cells for _, cells in body[:-1]):
+        raise InputError(f"line {body[-1][0]} ({totals[0]!r}) seems to sum up the others; remove it")
     columns = [[cells[place] for _, cells in body] for place in range(len(names))]
     kept = [place for place, name in enumerate(names) if name or any(map(str.strip, columns[place]))]
     return Sheet([names[i] for i in kept], [columns[i] for i in kept], [line for line, _ in body], delimiter)
@@ -62,7 +66,9 @@ def read(path: Path, encoding: str, expected: Collection[str], header: bool | No
 def _text(path: Path, encoding: str) -> str:
     try:
         if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is larger than {size(LARGEST_FILE)}, the limit; use mcframe.fit in Python")
+            raise InputError(
+                f"{path} is larger than {size(LARGEST_FILE)}, the limit; use mcframe.fit in Python"
+            )
         text = path.read_text(encoding)
         if "\0" in text:
             raise UnicodeError
@@ -72,8 +78,8 @@ def _text(path: Path, encoding: str) -> str:
         raise InputError(f"--encoding: {encoding!r} is not an encoding") from None
     except UnicodeError:
         raise InputError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
+            f"{path} is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16"
         ) from None
     return text
 
@@ -125,11 +131,19 @@ def _has_decimal_commas(rows: list[Row], decimal: str | None) -> bool:
     if first is None or (first and len(rows[first - 1][1]) > 1 and ", " not in lines[first - 1]):
         return False
     lasts = [line.split(" ")[-1] for line in lines[first:]]
-    if decimal == "." or any("." in last or not (numbers.is_number(last) or "," not in last) for last in lasts):
+    if decimal == "." or any(
+        "." in last or not (numbers.is_number(last) or "," not in last) for last in lasts
+    ):
         return False
-    if decimal is None and len(lasts) > 1 and all("," in last for last in lasts) and counts_rows([last.partition(",")[0] for last in lasts]):
+    if (
+        decimal is None
+        and len(lasts) > 1
+        and all("," in last for last in lasts)
+        and counts_rows([last.partition(",")[0] for last in lasts])
+    ):
         raise InputError(
-            f"line {rows[first][0]}: {lines[first]!r} may be one number or two; say which with --decimal , or --decimal ."
+            f"line {rows[first][0]}: {lines[first]!r} may be one number or two; say which with --decimal "
+            ", or --decimal ."
         )
     return True
 
@@ -145,7 +159,11 @@ def _header(rows: list[Row], expected: Collection[str], header: bool | None) -> 
     width = _width(rows[start:])
     for index, (_, cells) in enumerate(rows[: start + 10]):
         is_above_data = index < start or not any(map(numbers.is_number, cells))
-        if is_above_data and len(cells) >= width - 1 and any(cell.strip().lower() in expected for cell in cells):
+        if (
+            is_above_data
+            and len(cells) >= width - 1
+            and any(cell.strip().lower() in expected for cell in cells)
+        ):
             return index
     if start == len(rows):
         raise InputError("the file has no rows of numbers")
@@ -154,8 +172,8 @@ def _header(rows: list[Row], expected: Collection[str], header: bool | None) -> 
         if header or cells[0] == "":
             return start
         raise InputError(
-            f"line {line}: {','.join(cells)!r} may be data, or the column numbers that pandas writes as a header; "
-            "say which with --no-header or --header"
+            f"line {line}: {','.join(cells)!r} may be data, or the column numbers that pandas writes as a "
+            "header; say which with --no-header or --header"
         )
     numeric = [place - len(cells) for place, cell in enumerate(cells) if numbers.is_number(cell)]
     candidates = [
@@ -167,10 +185,16 @@ def _header(rows: list[Row], expected: Collection[str], header: bool | None) -> 
         return start if header else None
     *titles, index = candidates
     line, cells = rows[index]
-    if any(re.match(r"[-+−.]?\d|-?inf$|#\w+[/!?]", cell.strip(), re.IGNORECASE) for cell in cells[-1:]) and not header:
-        raise InputError(f"line {line}: {cells[-1]!r} is not a number; if that line is the header, add --header")
+    if (
+        any(re.match(r"[-+−.]?\d|-?inf$|#\w+[/!?]", cell.strip(), re.IGNORECASE) for cell in cells[-1:])
+        and not header
+    ):
+        raise InputError(
+            f"line {line}: {cells[-1]!r} is not a number; if that line is the header, add --header"
+        )
     if titles and not header and not any(" " in cell.strip() for cell in rows[titles[-1]][1]):
         raise InputError(
-            f"line {rows[titles[-1]][0]} and line {line} could each be the header; name a column with --column"
+            f"line {rows[titles[-1]][0]} and line {line} could each be the header; name a column with "
+            "--column"
         )
     return index

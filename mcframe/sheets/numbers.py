@@ -11,13 +11,17 @@ from mcframe.errors import InputError
 MISSING = frozenset({"", ".", "-", "na", "n/a", "nan", "-nan", "<na>", "null", "none", "#n/a", "missing"})
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
-_GROUPED = {".": r"[1-9][0-9]{0,2}(?:[, '\xa0\u202f][0-9]{3})+", ",": r"[1-9][0-9]{0,2}(?:[. '\xa0\u202f][0-9]{3})+"}
+_GROUPED = {
+    ".": r"[1-9][0-9]{0,2}(?:[, '\xa0\u202f][0-9]{3})+",
+    ",": r"[1-9][0-9]{0,2}(?:[. '\xa0\u202f][0-9]{3})+",
+}
 _NUMBER = {
     mark: re.compile(rf"[-+−]?(?:(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}")
     for mark, grouped in _GROUPED.items()
 }
 _TO_PYTHON = {
-    mark: str.maketrans(dict.fromkeys(" '\xa0\u202f" + other) | {mark: ".", "−": "-"}) for mark, other in (".,", ",.")
+    mark: str.maketrans(dict.fromkeys(" '\xa0\u202f" + other) | {mark: ".", "−": "-"})
+    for mark, other in (".,", ",.")
 }
 
 
@@ -31,7 +35,11 @@ def is_number(cell: str) -> bool:
 
 def with_point(cell: str) -> str:
     """Rewrite a number that has a decimal comma. Anything else stays as it is."""
-    return cell.strip().translate(_TO_PYTHON[","]) if "," in cell and _NUMBER[","].fullmatch(cell.strip()) else cell
+    return (
+        cell.strip().translate(_TO_PYTHON[","])
+        if "," in cell and _NUMBER[","].fullmatch(cell.strip())
+        else cell
+    )
 
 
 def parse(
@@ -42,8 +50,12 @@ def parse(
     mark = mark or _decimal_mark(present, lines, name, delimiter)
     for row, text in present.items():
         if not _NUMBER[mark].fullmatch(text):
-            cause = f"does not have {mark!r} as its decimal mark" if is_number(text) else "is not a finite number"
-            raise InputError(f"line {lines[row]}, column {name!r}: {text[:40]!r} {cause}. Write NA if it is missing")
+            cause = (
+                f"does not have {mark!r} as its decimal mark" if is_number(text) else "is not a finite number"
+            )
+            raise InputError(
+                f"line {lines[row]}, column {name!r}: {text[:40]!r} {cause}. Write NA if it is missing"
+            )
     values = np.full(len(cells), np.nan)
     values[list(present)] = [float(text.translate(_TO_PYTHON[mark])) for text in present.values()]
     return values, mark

@@ -1,4 +1,4 @@
-"""Choosing the statistics and their standard errors among a file's columns, and writing the fit beside them."""
+"""Choosing a file's columns of statistics and standard errors, and writing the fit beside them."""
 
 import csv
 import re
@@ -17,7 +17,17 @@ from mcframe.sheets.layout import Sheet
 
 _Z = {"z", "zscore", "z_score", "z-score", "z score", "z.score", "zvalue", "z_value", "z value", "z.value"}
 _ESTIMATE = {"estimate", "effect", "beta", "y"}
-_SE = {"se", "s.e.", "stderr", "std_err", "std.error", "std_error", "std. error", "standard error", "standard_error"}
+_SE = {
+    "se",
+    "s.e.",
+    "stderr",
+    "std_err",
+    "std.error",
+    "std_error",
+    "std. error",
+    "standard error",
+    "standard_error",
+}
 _SAMPLE = 1000
 
 
@@ -60,8 +70,12 @@ def read(
     found = parse(errors[0], decimal or ("," if mark == "," else None))[0] if errors else None
     if found is not None and (found < 0).any():
         row = int((found < 0).argmax())
-        raise InputError(f"line {sheet.lines[row]} (row {row + 1}): the standard error {found[row]:g} is negative")
-    return Statistics(sheet, y, found, _name(sheet, values), _name(sheet, errors[0]) if errors else None, mark)
+        raise InputError(
+            f"line {sheet.lines[row]} (row {row + 1}): the standard error {found[row]:g} is negative"
+        )
+    return Statistics(
+        sheet, y, found, _name(sheet, values), _name(sheet, errors[0]) if errors else None, mark
+    )
 
 
 def _name(sheet: Sheet, place: int) -> str:
@@ -75,7 +89,9 @@ def _place(sheet: Sheet, wanted: str) -> int:
         [place for place in range(len(sheet.names)) if str(place + 1) == wanted],
     ):
         if len(matches) > 1:
-            raise InputError(f"several columns are called {wanted!r}; give the number of one, counting from 1")
+            raise InputError(
+                f"several columns are called {wanted!r}; give the number of one, counting from 1"
+            )
         if matches:
             return matches[0]
     raise unknown("column", wanted, [_name(sheet, place) for place in range(len(sheet.names))])
@@ -92,18 +108,25 @@ def _only_column(sheet: Sheet, errors: list[int], prefers_z: bool) -> int:
             place
             for place in places
             if any(map(numbers.is_number, sheet.columns[place][:_SAMPLE]))
-            and not (place == 0 and ((has_header and not sheet.names[0]) or layout.counts_rows(sheet.columns[0])))
+            and not (
+                place == 0 and ((has_header and not sheet.names[0]) or layout.counts_rows(sheet.columns[0]))
+            )
         ]
     if len(places) != 1:
         listed = ", ".join(repr(_name(sheet, place)) for place in places)
-        raise InputError(f"choose the column to fit with --column: {listed}" if places else "no column holds statistics")
+        raise InputError(
+            f"choose the column to fit with --column: {listed}" if places else "no column holds statistics"
+        )
     if re.fullmatch(r"p([-_. ]?val(ue)?s?)?", name := sheet.names[places[0]], re.IGNORECASE):
-        raise InputError(f"the column {name!r} seems to hold p-values, and z-scores are needed; if not, add --column {name}")
+        raise InputError(
+            f"the column {name!r} seems to hold p-values, and z-scores are needed; if not, add --column "
+            f"{name}"
+        )
     return places[0]
 
 
 def write(file: IO[str], found: Statistics, added: Mapping[str, NDArray[Any]], delimiter: str) -> None:
-    """Write the user's columns and then the `added` ones. A column in the way gets "_input" after its name."""
+    """Write the user's columns and then the `added` ones. A name that clashes gains "_input"."""
     sheet, names = found.sheet, []
     for name in sheet.names if sheet.names != [""] else ["y"]:
         while name in added or (name.endswith("_input") and name in names):
@@ -111,9 +134,16 @@ def write(file: IO[str], found: Statistics, added: Mapping[str, NDArray[Any]], d
         names.append(inert(name))
     columns = []
     for cells in sheet.columns:
-        is_numeric = found.decimal == "," and all(numbers.is_number(c) or numbers.is_missing(c) for c in cells)
+        is_numeric = found.decimal == "," and all(
+            numbers.is_number(c) or numbers.is_missing(c) for c in cells
+        )
         cells = list(map(numbers.with_point, cells)) if is_numeric else cells
-        columns.append([cell if (safe := inert(cell)) is cell or numbers.is_number(cell) or cell == "-" else safe for cell in cells])
+        columns.append(
+            [
+                cell if (safe := inert(cell)) is cell or numbers.is_number(cell) or cell == "-" else safe
+                for cell in cells
+            ]
+        )
     missing = np.isnan(found.y if found.se is None else found.y + found.se)
     columns += [np.where(missing, None, values.astype(object)).tolist() for values in added.values()]  # type: ignore[call-overload]
     writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")

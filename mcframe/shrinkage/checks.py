@@ -65,7 +65,7 @@ def _numbers(key: str, values: ArrayLike) -> NDArray[np.float64]:
         raise InputError(f"{key} must hold real numbers, not complex ones")
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{key} must hold numbers: {error}") from None
@@ -87,7 +87,7 @@ def observations(y: ArrayLike, key: str = "y") -> NDArray[np.float64]:
 
 
 def standard_errors(sigma: ArrayLike, m: int) -> NDArray[np.float64]:
-    """Accept one standard error for all `m` rows, or one for each: 0 for an exact row, NaN for a missing one."""
+    """Accept one standard error for all `m` rows, or one for each: 0 if exact, NaN if missing."""
     if np.ndim(sigma) == 0:
         return np.broadcast_to(non_negative("sigma", sigma), m)
     values = observations(sigma, "sigma")

@@ -1,4 +1,4 @@
-"""`exp` and `log` in plain arithmetic, for loops that must vectorise: numba calls the C library's one by one."""
+"""`exp` and `log` in plain arithmetic, which vectorises. Numba calls the C library's one by one."""
 
 import math
 

@@ -98,7 +98,7 @@ class Family:
         The check of each option. One that has none may be any finite number, or a word if its default is.
     """
 
-    density: Callable[..., Array | Atoms]
+    density: Callable[..., Any]
     parameter: Global = TAU
     checks: Mapping[str, Callable[[str, Any], Any]] = field(default_factory=dict)
 
@@ -126,8 +126,8 @@ class Family:
         shape = {name: argument.default for name, argument in self.shape.items()}
         return shape | {self.parameter.name: self.parameter.default, **self.parameter.extras}
 
-    def log_density(self, u: Array, value: float, shape: Mapping[str, Any]) -> Array | Atoms:
-        """Evaluate at the log variances u, with the global parameter at `value`."""
+    def log_density(self, u: Array, value: float, shape: Mapping[str, Any]) -> Any:
+        """Return an array or `Atoms` for the log variances u, with the global parameter at `value`."""
         with np.errstate(all="ignore"):
             if self.parameter.name in self._arguments:
                 return self.density(u, **{self.parameter.name: value}, **shape)

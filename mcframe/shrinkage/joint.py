@@ -44,7 +44,7 @@ class Joint:
         centre = mixture.results[0, ESTIMATE]
         nodes = np.round(likelihood.sigma_coordinate(centre, -np.log(scales)) * 2**32) / 2**32
         return Marginal.smooth(
-            nodes, np.bincount(which, mixture.components[:, SHARE]), partial(_sigma_at, centre)
+            nodes, np.bincount(which, mixture.components[:, SHARE]).astype(float), partial(_sigma_at, centre)
         )
 
     @cached_property
@@ -60,7 +60,7 @@ class Joint:
         return Marginal.mixed([self._given(sigma) for sigma in sigmas[masses > 1e-9]], masses[masses > 1e-9])
 
     def _given(self, sigma: float) -> Marginal:
-        """Return the global parameter's posterior given sigma; for a prior on the size, the share of signals."""
+        """Return the posterior given sigma of the global parameter, or of the share of signals."""
         mixture = self._mixture
         if isinstance(mixture, SizeMixture):
             return Marginal.discrete(
@@ -92,7 +92,7 @@ class Joint:
             )
             chosen = pick(shares, for_tau[rows])
             for node in np.unique(chosen):
-                density = mixture.table.density(nodes[node], max(largest / sigma, se.max()), se.min())
+                density = mixture.table.density(float(nodes[node]), max(largest / sigma, se.max()), se.min())
                 _draw_means(stream, density, y, se, sigma, rows[chosen == node], work, guide, theta)
             if isinstance(mixture, SizeMixture):
                 sizes = np.rint(tau[rows] * y.size).astype(np.intp)
@@ -144,7 +144,7 @@ def _keep_signals(
     inside: NDArray[np.bool_],
     theta: Array,
 ) -> None:
-    """Zero all but a set of the given size: independent choices, tilted to that size and drawn until they have it."""
+    """Zero all but a set of each size, by tilting independent choices and drawing until they have it."""
     odds, ratios = counts.odds[0], counts.ratios[0]
     for k in range(rows.size):
         size, found = sizes[k], -1

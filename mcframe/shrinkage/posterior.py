@@ -97,7 +97,7 @@ class Posterior:
 
     @property
     def tau(self) -> float:
-        """The global parameter's value, estimate or posterior mean; geometric where the mean may be infinite."""
+        """The global parameter's value, estimate or mean; geometric where the mean may be infinite."""
         return float(self._fitted.tau[0])
 
     @property
@@ -168,13 +168,13 @@ class Posterior:
 
     def __repr__(self) -> str:
         lines = [
-            f"{self.prior}: {self._rows.counted(np.count_nonzero(self.reject))}",
+            f"{self.prior}: {self._rows.counted(self.reject)}",
             f"{self.prior.family.parameter.name} = {self.tau:.4g}, sigma = {self.sigma:.4g}"
             + (" (estimated)" if self._jeffreys else ""),
             f"Gibbs sampler: least ESS {self.ess:.0f}, largest R-hat {self.rhat:.3f}"
             if self._settings.chain
             else f"log marginal likelihood = {self.log_marginal:.6g}",
-            "fields: weight, reject, mean, sd, median, interval(level), sample(n), tau_posterior, sigma_posterior",
+            "fields: weight, reject, mean, sd, median, interval(level), sample(n), tau_posterior",
         ]
         return "\n".join(lines)
 

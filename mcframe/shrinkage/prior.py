@@ -45,7 +45,7 @@ def family_of(prior: Any) -> Family:
 
 
 def choose(family: Family, options: Mapping[str, Any], others: tuple[str, ...] = ()) -> Prior:
-    """Check `options` and fill in the defaults. `others` are the caller's own, for the hint on a misspelling."""
+    """Check `options` and fill in the defaults. `others` may be suggested for a misspelling."""
     for key in options.keys() - family.defaults.keys():
         raise unknown(f"{family.name} option", key, [*family.defaults, *others])
     given, parameter = family.defaults | dict(options), family.parameter

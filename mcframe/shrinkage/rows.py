@@ -22,6 +22,7 @@ class Rows:
     def __init__(self, y: ArrayLike, sigma: ArrayLike) -> None:
         values = checks.observations(y)
         self.size, self.n_missing = values.size, 0
+        self.y: Any
         self.sigma: Any
         self._noisy: Any = None
         if type(sigma) is float and 0 < sigma < np.inf and not np.isnan(values.min()):
@@ -58,6 +59,6 @@ class Rows:
         column[..., self._noisy], column[..., self._exact] = values, known.get(field, y)
         return column
 
-    def counted(self, rejections: int) -> str:
+    def counted(self, reject: Any) -> str:
         missing = f" ({self.n_missing} missing)" if self.n_missing else ""
-        return f"rejects {rejections} of {self.size - self.n_missing}{missing}"
+        return f"rejects {np.count_nonzero(reject)} of {self.size - self.n_missing}{missing}"

@@ -84,7 +84,7 @@ class Study:
         store
             By default storage/<name>.zarr.
         workers
-            Processes on this machine, by default one for each core; with `cluster`, the most cores to ask for.
+            Processes on this machine, by default one a core; with `cluster`, the most cores to ask for.
         client, cluster, scheduler
             At most one of: a `distributed.Client`, a cluster profile, and a running scheduler's address.
         tls

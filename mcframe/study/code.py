@@ -71,13 +71,12 @@ def _check_seeded(definition: ast.AST, name: str) -> None:
         nodes = list(ast.walk(statement))
         if any(isinstance(node, ast.If | ast.IfExp | ast.BoolOp) for node in nodes):
             continue
-        for call in nodes:
-            if isinstance(call, ast.Call) and not call.args and not call.keywords:
-                if (maker := ast.unparse(call.func).rpartition(".")[2]) in _UNSEEDED:
-                    raise InputError(
-                        f"{name} calls {maker}() with no seed (line {call.lineno}), so its results could never "
-                        "be repeated or resumed. Give the function an argument `rng`, and draw from that"
-                    )
+        for call in (n for n in nodes if isinstance(n, ast.Call) and not n.args and not n.keywords):
+            if (maker := ast.unparse(call.func).rpartition(".")[2]) in _UNSEEDED:
+                raise InputError(
+                    f"{name} calls {maker}() with no seed (line {call.lineno}), so its results could never "
+                    "be repeated or resumed. Give the function an argument `rng`, and draw from that"
+                )
 
 
 @functools.lru_cache(32)

@@ -25,7 +25,7 @@ _GROWTH, _ROUNDS = 10, 5
 
 @dataclass(frozen=True)
 class Estimate:
-    """The whole study's CPU seconds and bytes of disk, the most memory for one replicate, and what was tried."""
+    """The study's CPU seconds and bytes of disk, the most memory for a replicate, and what was tried."""
 
     seconds: float
     disk: int

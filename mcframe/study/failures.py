@@ -34,7 +34,8 @@ def describe(failure: Mapping[str, Any], store: Path | None) -> str:
     where = f" at {levels.describe(failure['cell'])}" if failure["cell"] else ""
     stack = textwrap.indent(failure["traceback"].rstrip(), "    ")
     lines = [f"{what} failed in replicate {failure['replicate']}{where}: {failure['error']}", stack]
-    return "\n".join(filter(None, [*lines, store and f"  To see it again: {replay_command(store, failure)}"]))
+    lines += [f"  To see it again: {replay_command(store, failure)}"] if store else []
+    return "\n".join(filter(None, lines))
 
 
 def notes(attributes: Mapping[str, Any], store: Path, with_failures: bool) -> list[str]:

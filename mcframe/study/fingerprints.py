@@ -3,6 +3,7 @@
 import copyreg
 import functools
 import hashlib
+import inspect
 import os
 import random
 from collections.abc import Mapping
@@ -30,6 +31,7 @@ _CLASS_TRIVIA = {
     "__firstlineno__",
     "__static_attributes__",
 }
+_WRAPPERS = ("py_func", "__wrapped__", "fget", "func", "pyfunc", "_dispatcher")  # what decorators keep
 _HASH = "#"
 
 
@@ -127,6 +129,8 @@ class _Walk:
         self._seen[id(value)] = value
         if isinstance(value, FunctionType | type):
             if not self._is_followed(value):
+                if sources.is_own(inner := inspect.unwrap(value)):  # under a library's decorator
+                    return self._value(inner, name)
                 return f"{sources.top_package(value.__module__ or '')}.{value.__name__}"
             self._note(f"the code of {value.__name__}", self._definition(value))
             return value.__name__
@@ -138,8 +142,9 @@ class _Walk:
     def _generator(self, value: Any, name: str) -> str:
         if not any(value is generator for generator in _RESEEDED):
             raise InputError(
-                f"`{name}` holds a random generator that was made outside the function that uses it, so every "
-                "worker would repeat the same numbers. Give the function an argument `rng`, and draw from that"
+                f"`{name}` holds a random generator that was made outside the function that uses it, so "
+                "every worker would repeat the same numbers. Give the function an argument `rng`, and draw "
+                "from that"
             )
         return "the global generator"
 
@@ -164,8 +169,8 @@ class _Walk:
             }
             return [self._value(value.__bases__, value.__name__), self._value(members, value.__name__)]
         body: CodeType = value.__code__
-        outer, self._folder = self._folder, str(Path(body.co_filename).parent).removesuffix("/") or "\0"
-        self._folder = self._folder if Path(self._folder).is_absolute() else "\0"
+        outer, folder = self._folder, Path(body.co_filename).parent
+        self._folder = str(folder) if folder.is_absolute() and folder.name else "\0"
         spelled = code.names(body)
         for name in sorted(code.globals_read(body) & value.__globals__.keys()):
             self._refer(name, value.__globals__[name], spelled)
@@ -189,16 +194,9 @@ class _Walk:
             return self._value([value.func, value.args, value.keywords], name)
         if isinstance(value, MethodType):
             return self._value([value.__func__, value.__self__], name)
-        for inner in (
-            "py_func",
-            "__wrapped__",
-            "fget",
-            "func",
-            "pyfunc",
-            "_dispatcher",
-        ):  # decorated functions
-            if callable(value) or hasattr(type(value), "__get__"):
-                if callable(wrapped := getattr(value, inner, None)) and not self._is_followed(type(value)):
+        if (callable(value) or hasattr(type(value), "__get__")) and not self._is_followed(type(value)):
+            for inner in _WRAPPERS:
+                if callable(wrapped := getattr(value, inner, None)):
                     return self._value(wrapped, name)
         try:
             reducer: Any = copyreg.dispatch_table.get(type(value))

@@ -15,7 +15,21 @@ MAX_LENGTH = 1000
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "true": True, "false": False}
 FUNCTIONS = {
-    name: getattr(math, name) for name in ["sqrt", "exp", "expm1", "log", "log2", "log10", "log1p", "floor", "ceil", "sin", "cos", "tan"]
+    name: getattr(math, name)
+    for name in [
+        "sqrt",
+        "exp",
+        "expm1",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "floor",
+        "ceil",
+        "sin",
+        "cos",
+        "tan",
+    ]
 } | {function.__name__: function for function in (abs, min, max, round, int)}
 
 _SYNTAX = (

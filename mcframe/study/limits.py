@@ -28,7 +28,8 @@ def check_replicates(replicates: int, series: int) -> None:
     if replicates > REPLICATES:
         needed = size(float(min(replicates, 10**100)) * series * BYTES_PER_VALUE)
         raise InputError(
-            f"replicates = {replicates:,} would need up to {needed} of disk; the limit is {REPLICATES:,} a cell"
+            f"replicates = {replicates:,} would need up to {needed} of disk; the limit is {REPLICATES:,} "
+            "a cell"
         )
 
 
@@ -37,7 +38,9 @@ def check_disk(store: Path, values: int) -> None:
     folder = next(folder for folder in (store, *store.absolute().parents) if folder.exists())
     needed, free = values * BYTES_PER_VALUE, shutil.disk_usage(folder).free
     if values > RESULTS:
-        raise InputError(f"the results need up to {size(needed)} of disk: {values:,} values, and the limit is {RESULTS:,}")
+        raise InputError(
+            f"the results need up to {size(needed)} of disk: {values:,} values, and the limit is {RESULTS:,}"
+        )
     if needed > free:
         raise InputError(
             f"the results need up to {size(needed)} of disk, and {folder} has {size(free)} free; "
@@ -49,5 +52,6 @@ def check_memory(where: str, needed: float, available: float | None) -> None:
     """Refuse a replicate that no worker can hold."""
     if available is not None and needed > available:
         raise InputError(
-            f"one replicate at {where} needs about {size(needed)} of memory, and a worker has {size(available)}"
+            f"one replicate at {where} needs about {size(needed)} of memory, and a worker has "
+            f"{size(available)}"
         )

@@ -264,6 +264,6 @@ def _check_names(spec: Spec) -> None:
     for name in spec.model.required:
         if name not in supplied and name not in data:
             raise InputError(f"data.{name} is missing: the model {spec.model.name} needs it")
-    if spec.precision and spec.precision.metric not in spec.metrics:
-        if all(method.callee.built_in for method in spec.methods):
-            raise InputError(f"precision.metric: {unknown('metric', spec.precision.metric, spec.metrics)}")
+    all_built_in = all(method.callee.built_in for method in spec.methods)
+    if spec.precision and spec.precision.metric not in spec.metrics and all_built_in:
+        raise InputError(f"precision.metric: {unknown('metric', spec.precision.metric, spec.metrics)}")

@@ -171,9 +171,7 @@ class Plan:
                 self._retries.append([piece._replace(start=first, stop=last)])
         suspect = piece._replace(start=start, stop=stop, singly=True, crashes=int(stop - start == 1))
         if count == 1 and death.timed_out:
-            suspect = suspect._replace(
-                crashes=0, casualties={Stage(*step): _failure(death)}
-            )
+            suspect = suspect._replace(crashes=0, casualties={Stage(*step): _failure(death)})
         self._retries.appendleft([suspect])
 
 

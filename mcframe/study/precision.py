@@ -1,7 +1,7 @@
 """When a cell is precise enough. The stopping point depends on the stored values alone."""
 
-import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +53,7 @@ class Stopping:
         return not np.array_equal(before, self.replicates)
 
     def _errors(self, precision: Precision, row: int, n: Integers) -> tuple[NDArray[np.float64], ...]:
-        """Return each cell's MCSE over its first `n` replicates, and the number of events that it rests on."""
+        """Return each cell's MCSE over its first `n` replicates, and how many events it rests on."""
         count, events, trials, squares, fourths = np.zeros((5, len(n)))
         with np.errstate(all="ignore"):
             for cells, valid, x, w in self._tables(precision.metric, row, n):
@@ -68,8 +68,8 @@ class Stopping:
                 fourths[cells] += (deviations**2).sum(axis=1)
             return np.sqrt(squares * count / (count - 1)) / trials, squares**2 / fourths
 
-    def _tables(self, metric: str, row: int, n: Integers) -> Iterator[tuple[NDArray[np.generic], ...]]:
-        """Yield cells, which of their replicates count, and the events and trials of those. A mean has 1 trial."""
+    def _tables(self, metric: str, row: int, n: Integers) -> Iterator[tuple[Any, ...]]:
+        """Yield cells, which of their replicates count, and their events and trials; 1 trial for a mean."""
         chunks, pooled = self._writer.chunks, self._writer.ledger.variables[metric].trials
         for key in scan.keys(chunks, row, n):
             first = key[2] * chunks.run
@@ -78,7 +78,7 @@ class Stopping:
             columns = np.arange(min(n[cells].max() - first, chunks.run))
             tables = (self._writer.read(name, key) for name in filter(None, [metric, pooled]))
             parts = [(chunks.blank() if t is None else t)[chunks.row[cells], : len(columns)] for t in tables]
-            values, trials = itertools.islice([*parts, 1.0], 2)
+            values, trials = parts[0], parts[1] if pooled else 1.0
             states, asked = marks.state(values), first + columns < n[cells, None]
             has_value = asked & (states == marks.VALUE)
             valid = has_value | (asked & (states == marks.NO_TRIALS))

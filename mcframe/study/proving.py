@@ -63,10 +63,8 @@ def verdict(spec: Spec, writer: Writer, store: Path | None) -> Exception:
                 f"metrics: {name!r} applies to no method. It needs {', '.join(lacking or metric.required)}, "
                 f"and the methods return: {', '.join(sorted(returned)) or 'nothing'}"
             )
-        key = "metrics" if name in spec.metrics else "precision.metric"
-        return InputError(
-            f"{key}: {unknown('metric', name, {*returned, *(METRICS if key == 'metrics' else spec.metrics)} - {name})}"
-        )
+        key, others = ("metrics", METRICS) if name in spec.metrics else ("precision.metric", spec.metrics)
+        return InputError(f"{key}: {unknown('metric', name, {*returned, *others} - {name})}")
     label = next(label for label in spec.labels if not ledger.methods[label].feeds)
     return InputError(
         f"methods.{label}: nothing would be stored for it. It returns no single number, and no listed metric "

@@ -73,9 +73,9 @@ def _numba_states() -> list[tuple[Any, int]]:
 
 def global_state() -> Any:
     """Return something that changes whenever a global generator is drawn from."""
-    _, key, *rest = np.random.get_state()  # noqa: NPY002
+    numpy: Any = np.random.get_state()  # noqa: NPY002
     jitted = [helper.rnd_get_state(state) for helper, state in _numba_states()]
-    return key.tobytes(), rest, random.getstate(), jitted  # type: ignore[union-attr]
+    return numpy[1].tobytes(), numpy[2:], random.getstate(), jitted
 
 
 @contextmanager

@@ -62,7 +62,11 @@ class Trial:
             method = spec.methods[index]
             meaning = [of_data, method.callee.name, {k: _keyed(v) for k, v in method.options.items()}]
             metrics = [
-                (name, (stage := Stage(index, place)), metric and call(metric, stage, {}, [meaning, name]))
+                (
+                    name,
+                    (stage := Stage(index, place)),
+                    call(metric, stage, {}, [meaning, name]) if metric else None,
+                )
                 for place, (name, metric) in enumerate(spec.metrics.items())
                 if (index, name) not in skip
             ]
@@ -153,10 +157,10 @@ class Trial:
             if not output.is_lazy(name) and (numbers := output.numbers(name)) is not None:
                 self._store(index, name, batch.replicates, numbers)
                 returned.add(name)
-        if returned & _ESTIMATES and TRUTH in batch.data.values and TRUTH not in self._cell:
-            if (truth := batch.data.numbers(TRUTH)) is not None:
-                self._store(index, TRUTH, batch.replicates, truth)
-                returned.add(TRUTH)
+        has_truth = returned & _ESTIMATES and TRUTH in batch.data.values and TRUTH not in self._cell
+        if has_truth and (truth := batch.data.numbers(TRUTH)) is not None:
+            self._store(index, TRUTH, batch.replicates, truth)
+            returned.add(TRUTH)
         self._result.numbers.setdefault(index, set()).update(returned)
         for name, stage, metric in metrics:
             if name in returned:

@@ -30,7 +30,9 @@ def method(y, rng):
 def store(tmp_path_factory):
     path = tmp_path_factory.mktemp("awkward") / "s.zarr"
     data = {"model": model, "n": [5, 20], "kind": ["@a", "<b>$"]}
-    mc.Study(seed=1, replicates=60, data=data, metrics=["coverage"], methods=dict.fromkeys(AWKWARD, method)).run(path, workers=1)
+    mc.Study(
+        seed=1, replicates=60, data=data, metrics=["coverage"], methods=dict.fromkeys(AWKWARD, method)
+    ).run(path, workers=1)
     return path
 
 
@@ -84,10 +86,18 @@ def test_the_report_in_a_browser(store, cli, project):
     require("chromium")
     cli("report", store, "-o", "page.html")
     project.write("probe.html", PROBE)
-    options = ["--headless", "--no-sandbox", "--allow-file-access-from-files", "--user-data-dir=profile", "--dump-dom"]
+    options = [
+        "--headless",
+        "--no-sandbox",
+        "--allow-file-access-from-files",
+        "--user-data-dir=profile",
+        "--dump-dom",
+    ]
     with Machine(project.folder, "offline") as machine:
         shown = machine.run("chromium", *options, f"file://{project.folder}/probe.html").stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", shown, re.DOTALL)[1]))
     assert len(seen["drawn"]) >= 3 and min(seen["drawn"]) > 100
     assert seen["scripts"] == 0 and seen["overflow"] <= 0
-    assert all(text in seen["text"] for text in [*AWKWARD[:3], "<img src=x onerror=alert(1)>", "mcframe replay"])
+    assert all(
+        text in seen["text"] for text in [*AWKWARD[:3], "<img src=x onerror=alert(1)>", "mcframe replay"]
+    )

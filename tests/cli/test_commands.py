@@ -23,8 +23,12 @@ def test_the_example_with_no_shrinkage(project, cli):
     assert not (project.folder / "storage").exists()
     project.edit("intervals.toml", "2000", "500")
     cli("run", "intervals.toml")
-    coverage = mc.performance(mc.open("storage/intervals.zarr"))["estimate"].sel(metric="coverage", factor_n=10)
-    assert (coverage.sel({"method": "bootstrap"}) < coverage.sel({"method": "t"})).all() and coverage.max() < 0.93
+    coverage = mc.performance(mc.open("storage/intervals.zarr"))["estimate"].sel(
+        metric="coverage", factor_n=10
+    )
+    assert (
+        coverage.sel({"method": "bootstrap"}) < coverage.sel({"method": "t"})
+    ).all() and coverage.max() < 0.93
     project.edit("intervals.toml", "999", "99")
     assert "--recompute bootstrap" in cli("check", "intervals.toml", status=2).stderr
 

@@ -72,11 +72,21 @@ def test_what_is_ambiguous_or_wrong_is_named(project, cli, text, words):
 
 def test_other_columns_are_kept_and_the_input_is_safe(project, cli):
     project.write("in.csv", text := "id;note;mean;se\n007;=1+1;1,5;0,5\n008;-x;-9;2\n009;é;3;0\n")
-    printed = cli("fit", "in.csv", "--column", "mean", "--tau", 0.5, "-o", "out.csv", "--plot", "plot.png").stdout
+    printed = cli(
+        "fit", "in.csv", "--column", "mean", "--tau", 0.5, "-o", "out.csv", "--plot", "plot.png"
+    ).stdout
     found, post = pd.read_csv("out.csv", dtype={"id": str}), mc.fit([1.5, -9, 3], sigma=[0.5, 2, 0], tau=0.5)
-    assert found[["id", "note", "mean_input"]].values.tolist() == [["007", "'=1+1", 1.5], ["008", "'-x", -9], ["009", "é", 3]]
+    assert found[["id", "note", "mean_input"]].values.tolist() == [
+        ["007", "'=1+1", 1.5],
+        ["008", "'-x", -9],
+        ["009", "é", 3],
+    ]
     np.testing.assert_allclose(found[["lower", "upper"]].T, post.interval(0.95))
-    assert all(words in printed for words in ["tau = 0.5", "median is 1.25", f"discoveries: {post.reject.sum()}"])
+    assert all(
+        words in printed for words in ["tau = 0.5", "median is 1.25", f"discoveries: {post.reject.sum()}"]
+    )
     (project.folder / "link.csv").hardlink_to("in.csv")
     assert "never overwritten" in cli("fit", "in.csv", "-o", "link.csv", status=2).stderr
-    assert (project.folder / "in.csv").read_text() == text and (project.folder / "plot.png").stat().st_size > 1000
+    assert (project.folder / "in.csv").read_text() == text and (
+        project.folder / "plot.png"
+    ).stat().st_size > 1000

@@ -22,7 +22,9 @@ def sparse(m, p, psi=4.0, seed=0):
 
 def horseshoe(y, se=1.0):
     """Weights, E[tau], the log marginal likelihood and a quantile function, with half-Cauchy tau."""
-    (z, se), index, counts = np.unique(np.broadcast_arrays(abs(y), se), axis=1, return_inverse=True, return_counts=True)
+    (z, se), index, counts = np.unique(
+        np.broadcast_arrays(abs(y), se), axis=1, return_inverse=True, return_counts=True
+    )
     step = 0.2
     u = np.arange(-110, 90, step)
     kept = np.exp(u) / (se[:, None] ** 2 + np.exp(u))

@@ -19,7 +19,11 @@ FIELDS = ["weight", "mean", "sd", "median", "lower", "upper"]
 
 @pytest.mark.parametrize("prior", catalog.PRIORS)
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.floats(-8, 8) | st.floats(-1e4, 1e4), min_size=1, max_size=12), st.floats(-20, 20), st.randoms())
+@given(
+    st.lists(st.floats(-8, 8) | st.floats(-1e4, 1e4), min_size=1, max_size=12),
+    st.floats(-20, 20),
+    st.randoms(),
+)
 def test_sign_order_and_units_do_not_matter(prior, values, log_unit, random):
     y, unit, options = np.array(values), np.exp(log_unit), OPTIONS.get(prior, {})
     order = random.sample(range(y.size), y.size)
@@ -65,7 +69,10 @@ def test_estimates_of_tau_on_noise():
     assert not np.any([collapsed.mean, collapsed.upper, collapsed.sample(1).theta[0]])
 
 
-@pytest.mark.parametrize(("prior", "options"), [("horseshoe", {}), ("horseshoe", {"engine": "gibbs", "rng": 1}), ("ebayes_thresh", {})])
+@pytest.mark.parametrize(
+    ("prior", "options"),
+    [("horseshoe", {}), ("horseshoe", {"engine": "gibbs", "rng": 1}), ("ebayes_thresh", {})],
+)
 def test_missing_and_exact_rows_take_no_part(prior, options):
     y = sparse(30, 0.2)
     post = mc.fit(np.r_[np.nan, 1.5, 3.0, y], prior, sigma=np.r_[1, 0, np.nan, np.ones(30)], **options)
@@ -113,7 +120,12 @@ def test_bad_input(y, options, message):
 
 
 def test_tests_on_p_values():
-    assert mc.fit(norm.isf(np.array([0.3, 0.004, 0.6, 0.15]) / 2), "bh", alpha=0.05).reject.tolist() == [0, 1, 0, 0]
+    assert mc.fit(norm.isf(np.array([0.3, 0.004, 0.6, 0.15]) / 2), "bh", alpha=0.05).reject.tolist() == [
+        0,
+        1,
+        0,
+        0,
+    ]
     for seed, alpha in enumerate([0.01, 0.05, 0.3, 0.9] * 10):
         y = sparse(1 + 37 * seed, 0.2, seed=seed).round(1)
         p = 2 * norm.sf(abs(y))

@@ -52,7 +52,11 @@ def test_every_prior_passes_its_own_checks(prior):
     ("prior", "options"),
     [
         *(("horseshoe", {"tau": word}) for word in ["truncated", "inverse_gamma", "mmle", "mle", 3e-5]),
-        *(("point_mass", {"size": size, "slab": slab}) for size in ["complexity", "binomial"] for slab in ["normal", "laplace"]),
+        *(
+            ("point_mass", {"size": size, "slab": slab})
+            for size in ["complexity", "binomial"]
+            for slab in ["normal", "laplace"]
+        ),
         ("dirichlet_laplace", {"a": "uniform"}),
         ("gdp", {"alpha": 2.5, "eta": 0.3}),
         ("laplace", {"tau": "mmle"}),
@@ -103,13 +107,18 @@ def test_point_mass_by_listing_every_set_of_signals(size, sigma):
     drawn = post.sample(40_000, rng=1).theta != 0
     observed = np.bincount(drawn @ 2 ** np.arange(m)[::-1], minlength=2**m)
     common = share > 5e-4
-    assert stats.chisquare(observed[common], share[common] / share[common].sum() * observed[common].sum()).pvalue > 1e-3
+    assert (
+        stats.chisquare(observed[common], share[common] / share[common].sum() * observed[common].sum()).pvalue
+        > 1e-3
+    )
 
 
 @pytest.mark.parametrize("prior", ["horseshoe", "laplace", "gdp"])
 def test_the_estimate_of_tau_maximises_the_likelihood(prior):
     y = sparse(300, 0.05)
-    best = optimize.minimize_scalar(lambda g: -mc.fit(y, prior, tau=np.exp(g)).log_marginal, (-3, 0), tol=1e-10)
+    best = optimize.minimize_scalar(
+        lambda g: -mc.fit(y, prior, tau=np.exp(g)).log_marginal, (-3, 0), tol=1e-10
+    )
     post = mc.fit(y, prior, tau="mle")
     assert post.tau == pytest.approx(np.exp(best.x), rel=1e-5)
     assert_allclose(post.mean, mc.fit(y, prior, tau=post.tau).mean, atol=1e-6)
@@ -142,12 +151,20 @@ def test_independent_draws_follow_the_posterior(prior, options):
     assert abs(draws.sigma.mean() - post.sigma) <= 4.5 * draws.sigma.std() / np.sqrt(n) + 1e-12
     marginal = post.tau_posterior
     size = np.log(abs(draws.tau) + 1e-3)
-    assert abs(size.mean() - marginal.probabilities @ np.log(abs(marginal.values) + 1e-3)) <= 4.5 * size.std() / np.sqrt(n) + 1e-9
+    assert (
+        abs(size.mean() - marginal.probabilities @ np.log(abs(marginal.values) + 1e-3))
+        <= 4.5 * size.std() / np.sqrt(n) + 1e-9
+    )
 
 
 @pytest.mark.parametrize(
     ("prior", "options"),
-    [("horseshoe", {}), ("horseshoe", {"sigma": "jeffreys"}), ("laplace", {"tau": "mmle"}), ("point_mass", {"size": "binomial"})],
+    [
+        ("horseshoe", {}),
+        ("horseshoe", {"sigma": "jeffreys"}),
+        ("laplace", {"tau": "mmle"}),
+        ("point_mass", {"size": "binomial"}),
+    ],
 )
 def test_a_replicate_does_not_depend_on_its_batch(prior, options):
     y = np.array([sparse(60, p, seed=4) for p in (0, 0.05, 0.6, 0.2)])

@@ -24,7 +24,9 @@ def test_fixed_global_parameter(prior, options):
     assert_allclose(each, rows.log_marginal, rtol=1e-10, atol=1e-6)
 
 
-@pytest.mark.parametrize("column", ["horseshoe", "modified_horseshoe", "laplace", "half_normal", "horseshoe_jeffreys"])
+@pytest.mark.parametrize(
+    "column", ["horseshoe", "modified_horseshoe", "laplace", "half_normal", "horseshoe_jeffreys"]
+)
 def test_default_hyperpriors(column):
     prior, jeffreys, _ = column.partition("_jeffreys")
     for _, rows in reference("full_bayes.csv").groupby("dataset"):

@@ -30,7 +30,9 @@ CASES = [(prior, {"sigma": sigma}) for prior in SAMPLED for sigma in (1.0, "jeff
 def test_agrees_with_quadrature(prior, options):
     y, runs = sparse(40, 0.15, seed=5), 16
     exact = mc.fit(y, prior, **options)
-    fits = [mc.fit(y, prior, engine="gibbs", draws=3000, chains=1, rng=seed, **options) for seed in range(runs)]
+    fits = [
+        mc.fit(y, prior, engine="gibbs", draws=3000, chains=1, rng=seed, **options) for seed in range(runs)
+    ]
     for field in ("weight", "mean", "sd", "sigma"):
         values = np.array([getattr(fit, field) for fit in fits])
         mcse = values.std(axis=0, ddof=1) / np.sqrt(runs)
@@ -64,9 +66,21 @@ def calibration(prior, replicates=700, kept=9, thinning=25, warmup=200):
     rng, ranks = np.random.default_rng(11), {"theta": [], "size": [], "tau": []}
     for _ in range(replicates):
         theta, tau = from_prior(prior, rng)
-        fit = mc.fit(theta + rng.standard_normal(M), prior, engine="gibbs", draws=kept * thinning, chains=1, warmup=warmup, rng=rng)
+        fit = mc.fit(
+            theta + rng.standard_normal(M),
+            prior,
+            engine="gibbs",
+            draws=kept * thinning,
+            chains=1,
+            warmup=warmup,
+            rng=rng,
+        )
         draws, taus = fit.draws.theta[::thinning], fit.draws.tau[::thinning]
-        pairs = {"theta": (draws[:, 0], theta[0]), "size": (np.log(abs(draws) + 1e-9).sum(axis=1), np.log(abs(theta) + 1e-9).sum()), "tau": (taus, tau)}
+        pairs = {
+            "theta": (draws[:, 0], theta[0]),
+            "size": (np.log(abs(draws) + 1e-9).sum(axis=1), np.log(abs(theta) + 1e-9).sum()),
+            "tau": (taus, tau),
+        }
         for name, (drawn, true) in pairs.items():
             ranks[name].append((drawn < true).sum() + rng.integers((drawn == true).sum() + 1))
     return min(stats.chisquare(np.bincount(found, minlength=kept + 1)).pvalue for found in ranks.values())

@@ -108,7 +108,9 @@ class Crashes:
         for name, values in seen.data_vars.items():
             assert (values.isnull() | (values == truth[name])).all()
         if self.old:
-            kept = self.old.sel({"method": [label for label in self.old["method"].values if label not in self.recompute]})
+            kept = self.old.sel(
+                {"method": [label for label in self.old["method"].values if label not in self.recompute]}
+            )
             assert np.array_equal(seen["value"].sel(kept.indexes), kept["value"])
 
 
@@ -134,7 +136,9 @@ def running(project):
     """A run that would take minutes, with some results stored."""
     project.write("model.py", MODEL)
     project.write("study.toml", SMALL.replace("150", "3000"))
-    process = project.start("run", "study.toml", "--workers", 2, env=os.environ | {"PAUSE": "0.05"}, start_new_session=True)
+    process = project.start(
+        "run", "study.toml", "--workers", 2, env=os.environ | {"PAUSE": "0.05"}, start_new_session=True
+    )
     project.wait_for(lambda: project.store.exists() and done(project) > 10)
     return process
 
@@ -149,7 +153,9 @@ def assert_resumes(project):
     assert_same_bits(study.run(workers=1), study.run("fresh.zarr", workers=1))
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
 def test_signals(project, running, number, status):
     children, stored = psutil.Process(running.pid).children(recursive=True), done(project)
     (os.killpg if number == signal.SIGINT else os.kill)(running.pid, number)  # a terminal signals the group
@@ -210,15 +216,22 @@ def test_a_study_too_large_for_the_disk_is_refused(project):
 
 
 def test_the_cache_of_compiled_code_is_never_stale_and_survives_damage(project):
-    package = shutil.copytree(mc.__path__[0], project.folder / "copy" / "mcframe", ignore=shutil.ignore_patterns("*.pyc"))
+    package = shutil.copytree(
+        mc.__path__[0], project.folder / "copy" / "mcframe", ignore=shutil.ignore_patterns("*.pyc")
+    )
     (package / "inner.py").write_text("from mcframe.jit import jit\n@jit\ndef inner(): return 1\n")
-    (package / "outer.py").write_text("from mcframe.jit import jit\nfrom mcframe.inner import inner\n@jit\ndef outer(): return inner()\n")
-    script = "from mcframe import jit, outer; jit.on_compile.append(lambda: print('compiled')); print(outer.outer())"
+    (package / "outer.py").write_text(
+        "from mcframe.jit import jit\nfrom mcframe.inner import inner\n@jit\ndef outer(): return inner()\n"
+    )
+    script = "from mcframe import jit, outer; jit.on_compile.append(lambda: print('compiled'))"
+    script += "; print(outer.outer())"
     cache = project.folder / "cache"
 
     def start(folder=cache):
         environment = os.environ | {"MCFRAME_CACHE_DIR": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
-        return subprocess.Popen([sys.executable, "-c", script], cwd=package.parent, env=environment, stdout=-1, text=True)
+        return subprocess.Popen(
+            [sys.executable, "-c", script], cwd=package.parent, env=environment, stdout=-1, text=True
+        )
 
     def output(process):
         words = process.communicate()[0].split()

@@ -160,7 +160,12 @@ def test_other_folders_and_newer_formats_are_left_alone(project, run):
     root = json.loads((project.store / "zarr.json").read_text())
     root["attributes"]["mcframe_format"] = 2
     (project.store / "zarr.json").write_text(json.dumps(root))
-    for store, words in (".", "something else"), ("code.py", "something else"), ("other.zarr", "something else"), (project.store, "newer"):
+    for store, words in (
+        (".", "something else"),
+        ("code.py", "something else"),
+        ("other.zarr", "something else"),
+        (project.store, "newer"),
+    ):
         (project.folder / "calls").write_text("")
         before = set(project.folder.rglob("*")), files(project.folder)
         with pytest.raises(mc.InputError, match=words):
@@ -169,14 +174,23 @@ def test_other_folders_and_newer_formats_are_left_alone(project, run):
 
 
 def test_the_same_bits_whatever_the_workers_labels_and_order(tmp_path):
-    methods = {"oracle": {}, "bh": {}, "horseshoe": {}, "chain": {"use": "horseshoe", "engine": "gibbs", "draws": 8, "warmup": 2}}
+    methods = {
+        "oracle": {},
+        "bh": {},
+        "horseshoe": {},
+        "chain": {"use": "horseshoe", "engine": "gibbs", "draws": 8, "warmup": 2},
+    }
     metrics = ["mp", "regret", "fdp", "type1", "type2", "squared_error", "tau"]
     data = {"model": "two_groups", "m": [10, 300], "p": [0.02, 0.3], "psi": "sqrt(2 * log(m))"}
-    one = mc.Study(seed=5, replicates=500, metrics=metrics, data=data, methods=methods).run(tmp_path / "1", workers=1)
+    one = mc.Study(seed=5, replicates=500, metrics=metrics, data=data, methods=methods).run(
+        tmp_path / "1", workers=1
+    )
     renamed = {f"{label}_": {"use": label} | entry for label, entry in reversed(methods.items())}
     data = dict(reversed((data | {"p": [0.3, 0.02]}).items()))
     for replicates in (230, 500):
-        two = mc.Study(seed=5, replicates=replicates, metrics=metrics, data=data, methods=renamed).run(tmp_path / "2", workers=2)
+        two = mc.Study(seed=5, replicates=replicates, metrics=metrics, data=data, methods=renamed).run(
+            tmp_path / "2", workers=2
+        )
     assert_same_bits(two.assign_coords(method=one["method"]).transpose(*one["mp"].dims), one)
     with warnings.catch_warnings(action="error"):
         plain = xr.open_zarr(tmp_path / "1")

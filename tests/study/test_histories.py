@@ -41,7 +41,15 @@ class History(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.fresh = Path(tempfile.mkdtemp()), itertools.count()
-        self.edits = {"k": [1], "kind": ["a"], "labels": ["one"], "metrics": [], "replicates": 12, "exclude": [], "mcse": None}
+        self.edits = {
+            "k": [1],
+            "kind": ["a"],
+            "labels": ["one"],
+            "metrics": [],
+            "replicates": 12,
+            "exclude": [],
+            "mcse": None,
+        }
         self.by, self.changed = {"one": 0, "two": 1, "three": 2}, set()
 
     @rule(
@@ -104,5 +112,7 @@ class History(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("examples", [4, pytest.param(40, marks=pytest.mark.slow)])
 def test_histories(examples):
-    limits = settings(max_examples=examples, stateful_step_count=5, deadline=None, derandomize=True, database=None)
+    limits = settings(
+        max_examples=examples, stateful_step_count=5, deadline=None, derandomize=True, database=None
+    )
     run_state_machine_as_test(History, settings=limits)

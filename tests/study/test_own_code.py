@@ -45,7 +45,10 @@ def test_levels_of_every_kind_and_exclusions(run):
     methods = {"a": {"use": length, "cut": [10, "n * 5"], "how": "two-sided"}}
     ds = run(methods, data=data, exclude="paired and family == 'laplace'", replicates=5)
     assert list(ds.data_vars) == ["size"]
-    assert ds["size"].sel({"method": "a:cut=n * 5", "family": "normal", "paired": True}).values.ravel().tolist() == [90] * 5
+    assert (
+        ds["size"].sel({"method": "a:cut=n * 5", "family": "normal", "paired": True}).values.ravel().tolist()
+        == [90] * 5
+    )
     assert ds["size"].sel(family="laplace", paired=True).isnull().all()
     assert len(mc.table(mc.summarize(ds), "csv").splitlines()) == 1 + 2 * 3
 
@@ -103,7 +106,9 @@ def test_global_generators_give_distinct_repeatable_replicates(project):
         def method(x): return {"x": x, "python": random.random(), "numba": jitted()}
         """,
     )
-    study = mc.Study(seed=1, replicates=1500, data={"model": "model.py:generate"}, methods=["model.py:method"])
+    study = mc.Study(
+        seed=1, replicates=1500, data={"model": "model.py:generate"}, methods=["model.py:method"]
+    )
     one = study.run("1", workers=1).load()
     assert np.unique(one.to_array()).size == 3 * 1500
     assert_same_bits(study.run("2", workers=2), one)
@@ -166,7 +171,9 @@ def test_a_batch_function_fails_only_in_the_replicates_at_fault(run):
     ds = run([many, mean], data={"model": "spikes", "m": 5, "p": 0, "a": 0}, replicates=700)
     first = ds["first"].sel({"method": "mean"})
     assert (first > 2.5).any()
-    assert np.array_equal(ds["value"].sel({"method": "many"}), first.where((first > -1.5) & (first < 2.5)), equal_nan=True)
+    assert np.array_equal(
+        ds["value"].sel({"method": "many"}), first.where((first > -1.5) & (first < 2.5)), equal_nan=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -237,7 +244,8 @@ def test_a_script_with_no_main_guard(project):
         import mcframe as mc
         print("top")
         def generate(rng): return {"x": rng.random()}
-        study = mc.Study(seed=1, replicates=50, data={"model": generate}, methods={"twice": lambda x: {"y": 2 * x}})
+        methods = {"twice": lambda x: {"y": 2 * x}}
+        study = mc.Study(seed=1, replicates=50, data={"model": generate}, methods=methods)
         print(int(study.run(workers=2)["y"].count()))
         """,
     )

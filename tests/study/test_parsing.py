@@ -89,7 +89,13 @@ def test_lists_of_options_and_formulas_of_formulas():
         seed=1,
         replicates=1e3,
         metrics=["mp"],
-        data={"model": "two_groups", "psi": "-log(p)", "p": "m ** -beta", "m": np.array([1e2, 1e4]), "beta": 0.5},
+        data={
+            "model": "two_groups",
+            "psi": "-log(p)",
+            "p": "m ** -beta",
+            "m": np.array([1e2, 1e4]),
+            "beta": 0.5,
+        },
         methods={"hs": {"use": "horseshoe", "tau": ["p", 0.1, "mmle"], "sigma": ["jeffreys"]}},
     )
     assert study.spec.labels == [f"hs:sigma=jeffreys,tau={tau}" for tau in ("p", 0.1, "mmle")]

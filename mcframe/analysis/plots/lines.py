@@ -133,7 +133,8 @@ def _draw(
             (line,) = ax.plot(x, y, **style, markevery=None if len(x) < 40 else 0.1)
         else:
             shift = 0.6 * (index + 0.5) / len(names) - 0.3 if not numeric else 0
-            line = ax.errorbar(x + shift, y, reach, **style | {"linestyle": "none"}, capsize=2)[0]
+            style["linestyle"] = "none"
+            line = ax.errorbar(x + shift, y, reach, **style, capsize=2)[0]
         if name:
             entries[name] = line
     for name, heading in quantity.beside.items():

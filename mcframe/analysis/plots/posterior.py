@@ -42,7 +42,7 @@ def shrinkage(y: ArrayLike, post: Any, level: float = 0.95) -> Figure:
         for index, (label, kept) in enumerate(
             {"not rejected": ~reject[rows], "rejected": reject[rows]}.items()
         ):
-            style = canvas.series(index) | {
+            style: dict[str, Any] = canvas.series(index) | {
                 "linestyle": "",
                 "markersize": 2.5 + index,
                 "markeredgewidth": 0.7,
@@ -55,9 +55,9 @@ def shrinkage(y: ArrayLike, post: Any, level: float = 0.95) -> Figure:
         if name == "estimate":
             entries["no shrinkage"] = ax.axline((0, 0), slope=1, color="black", linewidth=0.6)
             if hasattr(post, "interval"):
-                ends = (end[rows] for end in post.interval(level))
+                lower, upper = (end[rows] for end in post.interval(level))
                 entries[f"{100 * level:g}% interval"] = ax.vlines(
-                    y[rows], *ends, "0.8", linewidth=0.8, zorder=1
+                    y[rows], lower, upper, "0.8", linewidth=0.8, zorder=1
                 )
     canvas.legend(sheet, entries)
     return sheet

@@ -123,4 +123,4 @@ def tick_levels(axis: Axis, texts: Sequence[str], room: int) -> None:
     step = -(-len(texts) // 12) if len(texts) > 20 else 1
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     crowded = (max(map(len, texts)) + 1) * len(texts[::step]) > room
-    axis.set_ticks(range(0, len(texts), step), texts[::step], **(slant if crowded else {}))
+    axis.set_ticks(range(0, len(texts), step), texts[::step], **(slant if crowded else {}))  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """Castillo and van der Vaart (2012)."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -22,7 +23,7 @@ def _binomial(s: Array, m: int) -> Array:
     return 0.1 * (gammaln(2 * m - s + 1) - gammaln(m - s + 1))
 
 
-_SIZES = {
+_SIZES: dict[str, Callable[..., families.Treatment]] = {
     "beta_binomial": lambda m: Beta(m + 1.0),
     "complexity": lambda m: SizePrior(_complexity),
     "binomial": lambda m: SizePrior(_binomial),
@@ -37,7 +38,7 @@ _SIZES = {
 def point_mass(
     u: Array, size: float, slab: Literal["laplace", "normal"] = "laplace", scale: float = 1.0
 ) -> Atoms:
-    """An atom at 0 and a slab of scale · sigma. `size` is a prior on the number of signals, or their share."""
+    """An atom at 0 and a slab of scale · sigma. `size` is the signals' share, or a prior on it."""
     if slab == "normal":
         return Atoms(size, variance=scale**2)
     return Atoms(size, laplace.density(u - 2 * math.log(scale)))

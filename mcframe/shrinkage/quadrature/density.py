@@ -77,8 +77,8 @@ def _checked(family: Family, u: Array, values: Any) -> Array:
         beside_gap = finite & ~(np.r_[finite[1:], True] & np.r_[True, finite[:-1]])
         if not finite.any() or (log[~finite] != -np.inf).any() or (log[beside_gap] > -1e100).any():
             raise InputError(
-                f"the prior {family.name} has the log density {log[~finite][0]} at u = {u[~finite][0]:g}; it must "
-                "be finite for every u, so work in logs (np.logaddexp, say)"
+                f"the prior {family.name} has the log density {log[~finite][0]} at u = {u[~finite][0]:g}; "
+                "it must be finite for every u, so work in logs (np.logaddexp, say)"
             )
     return np.maximum(log - log.max(), _FLOOR)
 
@@ -101,6 +101,6 @@ def _check_smooth(family: Family, log: Array, mass: Array) -> None:
         np.abs(np.diff(log, 2)[mass[1:-1] > 0.5]).max(initial=0) > 0.85
     ):
         raise InputError(
-            f"the prior {family.name} is too concentrated or not smooth: the log variance needs a smooth density "
-            "with a standard deviation of at least 0.14"
+            f"the prior {family.name} is too concentrated or not smooth: the log variance needs a smooth "
+            "density with a standard deviation of at least 0.14"
         )

@@ -268,7 +268,7 @@ def _log_sigma_posterior(joint: _Joint, x: float, floor: float) -> float:
 
 @jit(bare=True)
 def jeffreys(rows: Rows, work: Work, batch: Batch, given: tuple[float, float], out: Array, r: int) -> int:
-    """Like `known_sigma`, but integrate over sigma too. `given` is `fixed`, and a power of sigma to weigh by."""
+    """Like `known_sigma`, but over sigma too. `given` is `fixed`, and a power of sigma to weigh by."""
     end, y, components = 0, batch.y, work.components
     while r < len(y) and end + MOST_COMPONENTS <= len(components):
         top = out[r, LARGEST] = largest(y[r])

@@ -140,6 +140,18 @@ def fill_nodes(
     return n + 1, max(slab, atom) + math.log1p(odds) - 0.5 * (log_noise + math.log(2 * math.pi))
 
 
+@jit(inline=True, bare=True, fast=True)
+def record(
+    moments: tuple[float, float, float, float], inclusion: float, y: float, noise: float, out: Array, i: int
+) -> None:
+    """Fill in summaries from the means of 1 − κ, κ and their squares. `inclusion` may be NaN."""
+    kept, lost, kept2, lost2 = moments
+    spread = kept2 - kept * kept if kept < 0.5 else lost2 - lost * lost  # about the end where nothing cancels
+    out[SHRINKAGE, i] = kept if kept < 0.5 else 1 - lost
+    out[WEIGHT, i] = out[SHRINKAGE, i] if math.isnan(inclusion) else inclusion
+    out[VARIANCE, i] = noise * kept + y * y * max(spread, 0.0)
+
+
 @jit(bare=True, fast=True)
 def _summarize(density: Density, ys: Array, ses: Array, work: Array, smooth: bool, out: Array) -> None:
     v, mass = work[0], work[1]
@@ -153,8 +165,5 @@ def _summarize(density: Density, ys: Array, ses: Array, work: Array, smooth: boo
             keep, lose = v[j] * precision, noise * precision
             slab, kept, lost = slab + mass[j], kept + mass[j] * keep, lost + mass[j] * lose
             kept2, lost2 = kept2 + mass[j] * keep * keep, lost2 + mass[j] * lose * lose
-        # The spread of κ is taken about the nearer end, where nothing cancels.
-        spread = kept2 - kept * kept if kept < 0.5 else lost2 - lost * lost
-        out[SHRINKAGE, i] = kept if kept < 0.5 else 1 - lost
-        out[WEIGHT, i] = (slab if slab < 0.5 else 1 - mass[n - 1]) if density.selects else out[SHRINKAGE, i]
-        out[VARIANCE, i] = noise * kept + y * y * max(spread, 0.0)
+        inclusion = (slab if slab < 0.5 else 1 - mass[n - 1]) if density.selects else math.nan
+        record((kept, lost, kept2, lost2), inclusion, y, noise, out, i)

@@ -14,7 +14,7 @@ from mcframe.shrinkage.arrays import kernel_input
 from mcframe.shrinkage.family import Array, Search, Treatment
 from mcframe.shrinkage.hyperpriors import Hyperprior, Maximised
 from mcframe.shrinkage.prior import Prior
-from mcframe.shrinkage.quadrature import cells, likelihood, local, quantiles, summaries, walk
+from mcframe.shrinkage.quadrature import cells, lattice, likelihood, local, quantiles, summaries, walk
 from mcframe.shrinkage.quadrature.callback import serve
 from mcframe.shrinkage.quadrature.likelihood import END, ESTIMATE, EVIDENCE, LARGEST, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.table import FILL, Table, table
@@ -64,6 +64,7 @@ class Mixture:
         self.known_sigma, self.jeffreys = sigma, sigma is None
         scales = np.ones(len(y)) if sigma is None else 1 / sigma
         self._batch = likelihood.Batch(self.y, scales, moments, self._tabulated())
+        self.hyperprior: Hyperprior
         if isinstance(treatment, Search):
             self.hyperprior, self.fixed = Maximised(), math.nan
         elif isinstance(treatment, Hyperprior):
@@ -157,7 +158,12 @@ class Mixture:
         return self._exact(r, x, index, scale)[local.LOG_MARGINAL].sum()
 
     def _exact(self, r: int, x: float, index: Any, scale: float) -> Array:
-        return self.table.exact(x, self.y[r, index] * scale, 1.0 if self.se is None else self.se[r, index])
+        z = self.y[r, index] * scale
+        return (
+            self.table.exact(x, z)
+            if self.se is None
+            else lattice.summarize(self.table, x, z, self.se[r, index])
+        )
 
     def _refusal(self) -> InputError:
         r = int(np.isnan(self.results[:, EVIDENCE]).argmax())
@@ -181,7 +187,7 @@ class Mixture:
         return np.concatenate([[0], self.results[:, END]]).astype(np.intp)
 
     def of(self, r: int) -> Array:
-        """Return a replicate's components. An estimate of x stands in place of the nodes that interpolate to it."""
+        """Return a replicate's components. An estimate of x replaces the nodes that interpolate to it."""
         own = self.components[self.starts[r] : self.starts[r + 1]]
         if isinstance(self.treatment, Search) and not self.jeffreys:
             return np.array([[self.maximisers[r], own[0, SCALE], 1.0]])
@@ -196,7 +202,7 @@ class Mixture:
 
     def _completed(self, out: Array, complete: bool, direct: Callable[[int, Any], Array]) -> Array:
         if not complete:
-            for r in np.flatnonzero(np.isnan(out).any(axis=1)):
+            for r in np.flatnonzero(np.isnan(out).any(axis=1)).tolist():
                 index = np.flatnonzero(np.isnan(out[r]))
                 out[r, index] = direct(r, index)
         return out
@@ -296,7 +302,7 @@ class Mixture:
 
     @cached_property
     def tau(self) -> Array:
-        """The global parameter's value, estimate or posterior mean; geometric where the mean may be infinite."""
+        """The global parameter's value, estimate or mean; geometric where the mean may be infinite."""
         if isinstance(self.treatment, Search):
             return self.hyperprior.value(self.maximisers)
         if not math.isnan(self.fixed):

@@ -6,7 +6,6 @@ matrix products. A coordinate that the lattice does not resolve gets nodes of it
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,21 +13,19 @@ from numpy.typing import NDArray
 
 from mcframe.jit import jit
 from mcframe.shrinkage.family import Array
-from mcframe.shrinkage.quadrature import local
+from mcframe.shrinkage.quadrature import lattice, local
 from mcframe.shrinkage.quadrature.density import STEP
 from mcframe.shrinkage.quadrature.likelihood import SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.simd import exp, normal_cdf_pdf
-from mcframe.shrinkage.quadrature.table import Table
 
 if TYPE_CHECKING:
     from mcframe.shrinkage.quadrature.mixture import Mixture
 
 _STRIDES = (3, 1)
 _LEAST_SHARE = 1e-9
-_FARTHEST = 1e12  # |y| in standard errors, and their ratio to the unit, up to which a lattice is shared
 
 
-class Lattice(NamedTuple):
+class Priors(NamedTuple):
     """The priors of a replicate's components. Those of one sigma, a slice, lie together."""
 
     variance: Array
@@ -39,32 +36,6 @@ class Lattice(NamedTuple):
     ends: NDArray[np.intp]  # of each slice
     scales: Array
     inclusion: Array  # (slice, coordinate), if the components leave it out
-
-
-@lru_cache(4096)
-def _prior_row(table: Table, x: float, first: int, last: int, stride: int) -> tuple[Array, Array, float]:
-    """Return the variances from `first` to `last` strides, the prior's masses there, and its atom.
-
-    Each tail is folded into the three nodes at its end, so that sums over every third node stay whole. On the
-    left the likelihood is flat, and on the right it falls as the root of the variance.
-    """
-    density = table.density(x, 1.0, 1.0 if first * stride * STEP > -60 else 0.0)
-    if density.log.size == 1:
-        return density.variance, np.exp(density.log), math.exp(density.log_atom)
-    step, origin = stride * STEP, round(density.start / STEP)
-    nodes = np.arange(min(-(-origin // stride), first), (origin + density.log.size - 1) // stride + 1)
-    places = nodes * stride - origin
-    mass = step * np.exp(
-        density.log[np.maximum(places, 0)] + np.minimum(places, 0) * min(density.slope, 1e9) * STEP
-    )
-    beyond = math.exp(-density.slope * step) ** np.arange(3, 0, -1) / -math.expm1(-3 * density.slope * step)
-    mass[:3] += mass[0] * beyond
-    folded = np.where(
-        nodes < first, first + (nodes - first) % 3, np.where(nodes > last, last - (last - nodes) % 3, nodes)
-    )
-    mass *= np.exp(-np.maximum(nodes - folded, 0) * step / 2)
-    row = np.bincount(folded - first, mass, last - first + 1)
-    return np.exp(np.arange(first, last + 1) * step), row, math.exp(density.log_atom)
 
 
 def of_replicate(mixture: "Mixture", r: int, probabilities: Sequence[float]) -> Array:
@@ -83,22 +54,19 @@ def of_replicate(mixture: "Mixture", r: int, probabilities: Sequence[float]) -> 
     out, sizes = np.full((wanted.size, y.size), np.nan), np.abs(y)
     reach = np.maximum(sizes * scales.max(), se)
     todo = np.argsort(sizes / se)
-    todo = todo[(reach[todo] < _FARTHEST) & (se[todo] > 1 / _FARTHEST)]
+    todo = todo[lattice.covers(se[todo], reach[todo])]
     for stride in _STRIDES:
         if todo.size:
-            ends_at = low + 2 * math.log(min(se[todo].min(), 1)), 2 * math.log(reach[todo].max()) + 15
-            first, last = (
-                8 * whole(u / (8 * stride * STEP))
-                for whole, u in zip((math.floor, math.ceil), ends_at, strict=True)
-            )
+            first, last = lattice.span(low, se[todo], reach[todo], stride)
             variances, rows, atoms = zip(
-                *(_prior_row(table, x, first, last, stride) for x in components[:, X].tolist()), strict=True
+                *(lattice.prior_row(table, x, first, last, stride) for x in components[:, X].tolist()),
+                strict=True,
             )
             step = stride * STEP * (variances[0].size > 1)
-            lattice = Lattice(
+            priors = Priors(
                 variances[0], step, np.array(rows), np.array(atoms), share, ends, scales, inclusion
             )
-            _on_lattice(lattice, y, se, todo, wanted, np.empty((4, scales.size * variances[0].size)), out)
+            _on_lattice(priors, y, se, todo, wanted, np.empty((4, scales.size * variances[0].size)), out)
             todo = todo[np.isnan(out[0, todo])]
     for i in np.flatnonzero(np.isnan(out[0])):
         parts, atom = [], 0.0
@@ -161,33 +129,33 @@ def _solve(work: Array, n: int, atom: float, y: float, probability: float, guess
 
 
 @jit(inline=True, bare=True, fast=True)
-def _slice(lattice: Lattice, s: int, z: float, noise: float, likelihood: Array, mass: Array) -> float:
+def _slice(priors: Priors, s: int, z: float, noise: float, likelihood: Array, mass: Array) -> float:
     """Fill in one slice's masses. Return that of its atom, or NaN if the lattice does not resolve them."""
-    variance, size = lattice.variance, lattice.variance.size
+    variance, size = priors.variance, priors.variance.size
     shift = 0.5 * z * z / (noise + variance[size - 1])
     for j in range(size):
         precision = 1 / (noise + variance[j])
         likelihood[j], mass[j] = exp(shift - 0.5 * z * z * precision) * math.sqrt(noise * precision), 0.0
     at_zero, atom = exp(shift - 0.5 * z * z / noise), 0.0
-    for k in range(lattice.ends[s - 1] if s else 0, lattice.ends[s]):
-        prior, marginal = lattice.prior[k], lattice.atom[k] * at_zero
+    for k in range(priors.ends[s - 1] if s else 0, priors.ends[s]):
+        prior, marginal = priors.prior[k], priors.atom[k] * at_zero
         for j in range(size):
             marginal += prior[j] * likelihood[j]
         if marginal < 1e-250:
             return math.nan
-        factor = lattice.share[k] / marginal
-        atom += factor * lattice.atom[k] * at_zero
+        factor = priors.share[k] / marginal
+        atom += factor * priors.atom[k] * at_zero
         for j in range(size):
             mass[j] += factor * prior[j]
     rough, sum0, sum1, sum2 = 0.0, 0.0, 0.0, 0.0
     for j in range(size):
         mass[j] *= likelihood[j]
-        rough += mass[j] * local.comb(z / math.sqrt(noise), lattice.step, variance[j] / noise)
+        rough += mass[j] * local.comb(z / math.sqrt(noise), priors.step, variance[j] / noise)
     for j in range(size):
         sum0, sum1, sum2 = sum1, sum2, sum0 + mass[j]
     total = sum0 + sum1 + sum2
     if (
-        lattice.step
+        priors.step
         and total > 0
         and (rough + total * local.ripple(sum0, sum1, sum2) ** 3 > 3e-8 * (total + 0.01))
     ):
@@ -197,25 +165,25 @@ def _slice(lattice: Lattice, s: int, z: float, noise: float, likelihood: Array, 
 
 @jit(bare=True, fast=True)
 def _on_lattice(
-    lattice: Lattice, y: Array, se: Array, order: NDArray[np.intp], wanted: Array, work: Array, out: Array
+    priors: Priors, y: Array, se: Array, order: NDArray[np.intp], wanted: Array, work: Array, out: Array
 ) -> None:
     """Solve for the coordinates in `order`, each from the last one's answer."""
-    size, before, least = lattice.variance.size, -1, math.inf
-    for s in range(lattice.scales.size):
-        least = min(least, 1 / lattice.scales[s])
+    size, before, least = priors.variance.size, -1, math.inf
+    for s in range(priors.scales.size):
+        least = min(least, 1 / priors.scales[s])
     for i in order:
         n, atom, noise, distance = 0, 0.0, se[i] ** 2, abs(y[i])
-        for s in range(lattice.scales.size):
+        for s in range(priors.scales.size):
             mass, mean, sharpness = work[0, n : n + size], work[1, n : n + size], work[2, n : n + size]
-            atom += _slice(lattice, s, distance * lattice.scales[s], noise, work[3], mass)
-            present, slab = lattice.inclusion[s, i] if len(lattice.inclusion) else 1.0, 0.0
+            atom += _slice(priors, s, distance * priors.scales[s], noise, work[3], mass)
+            present, slab = priors.inclusion[s, i] if len(priors.inclusion) else 1.0, 0.0
             for j in range(size):
-                kept = lattice.variance[j] / (lattice.variance[j] + noise)
+                kept = priors.variance[j] / (priors.variance[j] + noise)
                 slab += mass[j]
                 mass[j], mean[j], sharpness[j] = (
                     present * mass[j],
                     kept * distance,
-                    lattice.scales[s] / math.sqrt(kept * noise),
+                    priors.scales[s] / math.sqrt(kept * noise),
                 )
             n, atom = n + size, atom + (1 - present) * slab
         if math.isnan(atom):

@@ -16,7 +16,7 @@ from scipy.special import gammaln, logsumexp
 
 from mcframe.errors import InputError
 from mcframe.jit import jit
-from mcframe.shrinkage.family import Array, SizePrior
+from mcframe.shrinkage.family import Array
 from mcframe.shrinkage.quadrature import local
 from mcframe.shrinkage.quadrature.likelihood import END, SCALE, SHARE
 from mcframe.shrinkage.quadrature.mixture import Mixture
@@ -109,7 +109,7 @@ def _count(log_weights: Array, counts: Counts, work: Array) -> None:
 class SizeMixture(Mixture):
     """The components range over sigma alone. The table, and so each component, is of the slab."""
 
-    def __init__(self, prior: Any, treatment: SizePrior, y: Array, *data: Any) -> None:
+    def __init__(self, prior: Any, treatment: Any, y: Array, *data: Any) -> None:
         check_size(y.shape[1])
         self._log_weights = _log_weights(treatment.log_mass, y.shape[1])
         super().__init__(prior, treatment, y, *data)
@@ -143,7 +143,7 @@ class SizeMixture(Mixture):
         return self.counts(r, scale).inclusion[0] if self.jeffreys else self._own[1].inclusion[r]
 
     def _given(self, components: Array, results: Array) -> tuple[Mixture, Counts, NDArray[np.intp]]:
-        """Return the slab's posterior and the counts with a row for each component, and each row's replicate."""
+        """Return the slab's posterior and the counts, a row for each component, and their replicates."""
         owner = np.repeat(np.arange(len(self.y)), np.diff(results[:, END], prepend=0).astype(np.intp))
         y, se, scales = self.y[owner], None if self.se is None else self.se[owner], components[:, SCALE]
         slab = Mixture(self.prior, 1.0, y, 1 / scales, se)

@@ -36,7 +36,7 @@ _ROUNDING = np.reshape([1e-12, 0, 4e-15, 1e-12, 1e-12], (5, 1, 1))  # relative e
 class Rows(NamedTuple):
     """What kernels see of a table."""
 
-    index: NDArray[np.int16]  # a hash table from x to 1 + its row; the last entry counts the rows
+    slots: NDArray[np.int16]  # a hash table from x to 1 + its row; the last entry counts the rows
     keys: Array  # (row, 2): x and its log density
     blocks: Integers  # (row, 2): those that are filled, and those whose likelihood is inexact
     error: Array  # (row, summary, block)
@@ -62,7 +62,7 @@ class Table:
         )
 
     def density(self, x: float, largest: float = 1.0, least: float = 1.0) -> Density:
-        """Return the prior at x, for |y| or standard errors up to `largest`, and the latter down to `least`."""
+        """Return the prior at x, for |y| and standard errors up to `largest`, and errors down to `least`."""
         return self._density(
             x, cells.REACH if largest <= cells.REACH else 1e101, 1.0 if least > 1e-4 else 1e-101
         )
@@ -112,7 +112,7 @@ def _table(thread: int, family: Family, shape: tuple[tuple[str, Any], ...], hype
 @jit(inline=True, bare=True)
 def find_row(rows: Rows, x: float, wanted: int) -> int:
     """Return the row of x, with the `wanted` blocks filled. It is valid until the next call."""
-    index = rows.index
+    index = rows.slots
     home = np.int64(
         (np.float64(x).view(np.uint64) >> np.uint64(20)) * np.uint64(0x9E3779B97F4A7C15)
         >> np.uint64(64 - _HASH_BITS)

@@ -23,7 +23,7 @@ _POINTS = 8
 
 @jit(inline=True, bare=True)
 def _peak_bound(logs: Array, k: int) -> float:
-    """Bound a concave function around the inner node k if that is a local maximum, or else return its value."""
+    """Bound a concave function around the inner node k if that is a peak, or else return its value."""
     left, right = logs[k] - logs[k - 1], logs[k] - logs[k + 1]
     return logs[k] + max(left, right) if min(left, right) >= 0 else logs[k]
 

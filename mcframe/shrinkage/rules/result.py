@@ -67,7 +67,7 @@ class RuleFit:
 
     def __repr__(self) -> str:
         where = f", at |y| above {self.threshold:.4g}" if self._equal_errors else ""
-        counted = self._rows.counted(np.count_nonzero(self.reject))
+        counted = self._rows.counted(self.reject)
         return f"{self.name}({self._shown}): {counted}{where}\nfields: {', '.join(self._fields)}"
 
 

@@ -26,7 +26,7 @@ SAMPLERS: dict[str, tuple[ModuleType, Callable[..., Any]]] = {
     "dirichlet_laplace": (dirichlet_laplace, dirichlet_laplace.configure),
     "point_mass": (point_mass, point_mass.configure),
 }
-"""For each prior, a module with `WORK_ROWS`, `start` and `advance`, and what turns options into its settings."""
+"""For each prior, a module with `WORK_ROWS`, `start` and `advance`, and what reads its options."""
 
 SAMPLED = tuple(SAMPLERS)
 

@@ -101,7 +101,7 @@ def draw_psi(stream: Stream, chain: Chain) -> None:
 
 @jit(inline=True)
 def _log_excess(log_delta: float, a: float, log_constant: float, wide: float, share: float) -> float:
-    """Return the log of the proposal's density over the prior's; a `share` is exponential with mean `wide`."""
+    """Return the log ratio of proposal to prior, if a `share` is exponential with mean `wide`."""
     power = (1 - a) * log_delta + exp(log_delta) * (0.5 - 1 / wide) + log_constant
     top = max(power, 0.0)
     return top + math.log((1 - share) * exp(-top) + share / wide * exp(power - top))

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcframe.jit import jit
+from mcframe.shrinkage.elementary import exp
 from mcframe.shrinkage.family import SizePrior
 from mcframe.shrinkage.hyperpriors import Beta
 from mcframe.shrinkage.prior import choose
 from mcframe.shrinkage.priors.point_mass import point_mass
-from mcframe.shrinkage.elementary import exp
 from mcframe.shrinkage.samplers.distributions import exponential, laplace_mixing, log_gamma
 from mcframe.shrinkage.samplers.state import GLOBAL, SIGMA, Array, Chain, standardised_mean, update_sigma
 from mcframe.shrinkage.samplers.tally import Tally, record

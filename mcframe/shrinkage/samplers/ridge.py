@@ -1,7 +1,7 @@
 """A long move of σ and the global parameter together, for the horseshoe with Jeffreys' σ.
 
 Dense data can be many signals in little noise, or few in much. Steps that hold the local variances need
-hundreds of sweeps to get from one reading to the other, so this move sums them out. Each log λ² is a point on a
+hundreds of sweeps to get from one reading to the other, so this move sums them out. Each log λ² is on a
 lattice plus an offset. With the offsets held, the sum over the lattice is exact, and hardly depends on them.
 A λ² outside the lattice's window is held as it is.
 """
@@ -21,7 +21,7 @@ _UNDERFLOW = 1e-250
 
 
 class Shape(NamedTuple):
-    """The local prior, as in `horseshoe`, and the log of the hyperprior over the local priors' normalisers."""
+    """The local prior, as in `horseshoe`, and the log hyperprior over the local priors' normalisers."""
 
     tau: float
     tilt: float

@@ -80,7 +80,7 @@ def log_and_ratio(numerator: Array, offset: Array, scale: float, variance: Array
 
 @jit(inline=True)
 def log_likelihood(chain: Chain, scale: float, variance: Array) -> float:
-    """Return the log likelihood of the variances `scale` · `variance`, with the means and σ integrated out."""
+    """Return the log likelihood of the variances `scale` · `variance`, with θ and σ integrated out."""
     logs, ratios = log_and_ratio(chain.squares, chain.noise, scale, variance)
     return -(logs + (variance.size * math.log(ratios) if chain.jeffreys else ratios)) / 2
 

@@ -32,7 +32,7 @@ class Tally(NamedTuple):
         The draws, while there is room for them. θ has its own stream, so keeping it leaves the chain alone.
     """
 
-    count: NDArray[np.int64]
+    recorded: NDArray[np.int64]
     first: Array
     latest: Array
     batch: Array
@@ -56,7 +56,7 @@ def new_tally(m: int, kept: int, stream: Stream) -> Tally:
 @jit(fast=True)
 def record(chain: Chain, tally: Tally) -> None:
     """Add the chain's state to the sums, with θ averaged out exactly (Rao-Blackwellisation)."""
-    m, row = chain.y.size, tally.count[0]
+    m, row = chain.y.size, tally.recorded[0]
     sigma, latest = chain.parameters[SIGMA], tally.latest
     for i in range(m):
         share, inclusion = chain.slab[i] / (chain.slab[i] + chain.noise[i]), chain.inclusion[i]
@@ -77,7 +77,7 @@ def record(chain: Chain, tally: Tally) -> None:
         tally.squares[i] += difference * difference
     for k in range(2):
         tally.parameters[k] += chain.parameters[k]
-    tally.count[0] = row + 1
+    tally.recorded[0] = row + 1
 
     if row < len(tally.kept_theta):
         theta = tally.kept_theta[row]

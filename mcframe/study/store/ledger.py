@@ -198,7 +198,7 @@ class Ledger(msgspec.Struct):
             variable = self.variables.setdefault(name, Variable())
             if metric:
                 bounds = metric.traits.bounds
-                variable.bounds = bounds and [end if math.isfinite(end) else None for end in bounds]  # type: ignore[assignment]
+                variable.bounds = bounds and [end if math.isfinite(end) else None for end in bounds]
                 variable.trials = f"{name}_trials" if metric.traits.pooled else None
             if variable.trials:
                 self.variables.setdefault(variable.trials, Variable()).is_coordinate = True
@@ -253,7 +253,9 @@ def _chunks(spec: Spec) -> list[int]:
     cells: list[int] = []
     for length in reversed(spec.shape):
         cells.insert(0, even(length, _CHUNK_VALUES // (replicates * math.prod(cells))))
-    room = min(max(_ROOMY_REPLICATES, spec.replicates if spec.precision else 0), _CHUNK_VALUES // math.prod(cells))
+    room = min(
+        max(_ROOMY_REPLICATES, spec.replicates if spec.precision else 0), _CHUNK_VALUES // math.prod(cells)
+    )
     return [1, *cells, max(replicates, room)]
 
 
@@ -272,7 +274,8 @@ def read(store: Path) -> tuple[dict[str, Any], Ledger]:
         raise InputError(f"cannot read {store}: {error.strerror}") from None
     if version != FORMAT:
         raise InputError(
-            f"{store} has format {version}, which is newer than this mcframe reads ({FORMAT}); upgrade mcframe"
+            f"{store} has format {version}, which is newer than this mcframe reads ({FORMAT}); upgrade "
+            "mcframe"
         )
     try:
         return attributes, msgspec.convert(attributes["ledger"], Ledger)

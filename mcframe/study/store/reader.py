@@ -71,7 +71,7 @@ def dataset(store: Path) -> "xr.Dataset":
             ds = ds.isel({name: order})
     asked = ds["requested"].variable
     ds = ds.isel(replicate=slice(int(asked.max())))
-    for name in shown & record.variables.keys():
+    for name in record.variables.keys() & set(filter(None, shown)):
         applies = xr.Variable("method", [name in feeds[label] for label in ds["method"].values])
         stray = set(record.variables[name].methods).intersection(
             label for label in feeds if name not in feeds[label]

@@ -86,7 +86,7 @@ def build(ledger: Ledger, requested: Integers, formulas: Mapping[str, Any]) -> d
             dtype="float64",
             fill_value=np.nan,
             dimension_names=dims,
-            attributes={key: value for key, value in described.items() if value is not None},  # type: ignore[misc]
+            attributes={key: value for key, value in described.items() if value is not None},
             **ENCODING,
         )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # "not part of the specification"

@@ -48,8 +48,8 @@ def writing(path: Path, spec: Spec, grid: Grid, recompute: Collection[str]) -> I
         if claim.folder != claim.store:
             claim.discard()
         raise RunError(
-            f"cannot write to {path}: {error.strerror or error}. What it holds is sound; put that right and run "
-            "the same command again"
+            f"cannot write to {path}: {error.strerror or error}. What it holds is sound; put that right "
+            "and run the same command again"
         ) from error
     finally:
         claim.release()
@@ -209,7 +209,11 @@ class Writer:
             _check_case(folder, [*self.ledger.axes, *self._formulas, *self.ledger.variables])
         root = self._root or contents[files.ROOT]
         files.update(folder, contents | structure.with_attributes(root, self.ledger, self._described()))
-        self._root, self._before.axes, self._before.replicates = root, self.ledger.axes, self.ledger.replicates
+        self._root, self._before.axes, self._before.replicates = (
+            root,
+            self.ledger.axes,
+            self.ledger.replicates,
+        )
 
     def _described(self) -> dict[str, Any]:
         coordinates = [name for name, variable in self.ledger.variables.items() if variable.is_coordinate]

@@ -68,7 +68,9 @@ class Machine(ExitStack):
         return [*enter, "env", f"--chdir={self.folder}", *command]
 
     def run(self, *command, check=True):
-        done = subprocess.run(self._inside(command), env=self.environment, capture_output=True, text=True, timeout=300)
+        done = subprocess.run(
+            self._inside(command), env=self.environment, capture_output=True, text=True, timeout=300
+        )
         assert not (check and done.returncode), done.stderr
         return done
 

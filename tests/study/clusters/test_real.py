@@ -81,14 +81,18 @@ def slurm(project):
     require("munged", "slurmctld", "slurmd", "sbatch")
     with tempfile.TemporaryDirectory() as folder, Machine(project.folder, "slurm") as machine:
         Path(folder).chmod(0o755)
-        Path(folder, "slurm.conf").write_text(SLURM.format(host=socket.gethostname().partition(".")[0], folder=folder))
+        Path(folder, "slurm.conf").write_text(
+            SLURM.format(host=socket.gethostname().partition(".")[0], folder=folder)
+        )
         Path(folder, "key").write_bytes(os.urandom(128))
         Path(folder, "key").chmod(0o600)
         machine.environment |= {"SLURM_CONF": f"{folder}/slurm.conf"}
         machine.environment["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         machine.run("ip", "addr", "add", "127.0.0.2/8", "dev", "lo")
         places = {"key-file": "key", "socket": "munge.sock", "pid-file": "munge.pid", "seed-file": "seed"}
-        machine.start("munge", "munged", "-F", "--force", *(f"--{key}={folder}/{name}" for key, name in places.items()))
+        machine.start(
+            "munge", "munged", "-F", "--force", *(f"--{key}={folder}/{name}" for key, name in places.items())
+        )
         until(Path(folder, "munge.sock").exists)
         machine.start("slurmctld", "slurmctld", "-D")
         machine.start("slurmd", "slurmd", "-D")
@@ -137,14 +141,29 @@ def test_separate_networks_a_lost_worker_and_a_lost_scheduler(project, study):
     project.write("key.pem", security.tls_client_key)
     tls = ["--tls-ca-file", "cert.pem", "--tls-cert", "cert.pem", "--tls-key", "key.pem"]
     address, dask = "tls://10.0.0.1:8786", [sys.executable, "-m"]
-    with Machine(project.folder, "head") as head, Machine(project.folder, "1") as one, Machine(project.folder, "2") as two:
+    with (
+        Machine(project.folder, "head") as head,
+        Machine(project.folder, "1") as one,
+        Machine(project.folder, "2") as two,
+    ):
         head.environment["DASK_DISTRIBUTED__SCHEDULER__WORKER_TTL"] = "5s"
         head.environment["DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"] = "5s"
         head.run("ip", "link", "add", "hub", "type", "bridge")
         head.run("ip", "addr", "add", "10.0.0.1/24", "dev", "hub")
         head.run("ip", "link", "set", "hub", "up")
         for node in one, two:
-            head.run("ip", "link", "add", f"to{node.name}", "type", "veth", "peer", "wire", "netns", str(node.holder.pid))
+            head.run(
+                "ip",
+                "link",
+                "add",
+                f"to{node.name}",
+                "type",
+                "veth",
+                "peer",
+                "wire",
+                "netns",
+                str(node.holder.pid),
+            )
             head.run("ip", "link", "set", f"to{node.name}", "master", "hub", "up")
             node.run("ip", "addr", "add", f"10.0.0.1{node.name}/24", "dev", "wire")
             node.run("ip", "link", "set", "wire", "up")
@@ -157,7 +176,9 @@ def test_separate_networks_a_lost_worker_and_a_lost_scheduler(project, study):
             until(lambda: "10.0.0.1:8786" in head.run("ss", "-Hltn").stdout)
             for node in nodes:
                 options = ["--no-nanny", "--nthreads", "1", "--dashboard-address", "127.0.0.1:0"]
-                node.start(f"worker{node.name}", *dask, "distributed.cli.dask_worker", address, *options, *tls)
+                node.start(
+                    f"worker{node.name}", *dask, "distributed.cli.dask_worker", address, *options, *tls
+                )
             return scheduler
 
         scheduler = start(one, two)
@@ -188,7 +209,9 @@ def test_ssh(project, study):
         machine.run("sh", "-c", "mount -t tmpfs none /run && mkdir -m 755 /run/sshd")
         settings = [f"HostKey={project.folder}/host", f"AuthorizedKeysFile={project.folder}/user.pub"]
         settings += ["ListenAddress=127.0.0.1:2222", "StrictModes=no", "UsePAM=yes", "PidFile=none"]
-        sshd = machine.start("sshd", shutil.which("sshd"), "-De", "-f", os.devnull, *(f"-o{line}" for line in settings))
+        sshd = machine.start(
+            "sshd", shutil.which("sshd"), "-De", "-f", os.devnull, *(f"-o{line}" for line in settings)
+        )
         until(lambda: "listening" in machine.log("sshd"))
         project.write(
             "ssh.toml",
