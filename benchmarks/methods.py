@@ -21,11 +21,13 @@ class Timer:
         )
         self._next = 0
 
-    def __call__(self) -> float:
-        seconds, self._next = 0.0, self._next + 327 * 20
+    def __call__(self, each: float = 0.03) -> float:
+        seconds, self._next = 0.0, self._next + 327 * 100
         for cell, p in enumerate(PAPER):
-            piece = Piece(cell, {"m": 200, "p": p}, self._next, self._next + 327 * 5, (0,))
-            result = self._job(Task([piece], 0.03))
+            piece = Piece(
+                cell, {"m": 200, "p": p}, self._next, self._next + 327 * round(100 * each + 2), (0,)
+            )
+            result = self._job(Task([piece], each))
             assert not result.failures, result.failures
             seconds += result.reports[0].seconds / result.reports[0].count
         return seconds / len(PAPER)
@@ -36,6 +38,7 @@ def rows() -> Iterator[Row]:
 
     def row(name: str, target: float | None, *how: Any) -> Row:
         timer = Timer(*how)
+        timer(0.3)  # fills the tables, which a worker does once
         ours, base = map(min, zip(*((timer(), horseshoe()) for _ in range(5)), strict=True))
         return Row(name, ours / base, "× horseshoe", at_most=target, note=f"{ours * 1e6:,.1f} µs")
 

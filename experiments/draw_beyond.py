@@ -46,7 +46,20 @@ def double_pareto(ds: xr.Dataset) -> drawing.Results:
     yield drawing.markdown(
         "Risk over the oracle's (MCSE)", design | _ratios(found, list(ds.attrs["study"]["methods"]))
     )
-    yield "double_pareto", mc.plots.curves(ds, "ratio", x="p", col="m")
+    (sheet, axes), entries, found = canvas.panels(2, sharey=True), {}, mc.against_theory(ds)
+    for ax, m in zip(axes, found["m"].values, strict=True):
+        for index, label in enumerate(ds.attrs["study"]["methods"]):
+            one, name = (
+                found.sel({"method": label, "m": m}),
+                label.replace("gdp:alpha=", "double Pareto, α = "),
+            )
+            entries[name] = drawing.band(
+                ax, one["p"], 100 * (one["ratio"] - 1), 100 * one["ratio_mcse"], index
+            )
+        ax.set(xscale="log", yscale="log", title=f"m = {m:,}")
+    canvas.label_axes(axes, "share of signals, p", "risk above the oracle's, %")
+    canvas.legend(sheet, entries)
+    yield "double_pareto", sheet
 
 
 def asymptotics(ds: xr.Dataset) -> drawing.Results:

@@ -92,14 +92,12 @@ def _taus() -> Figure:
 def _weights() -> Figure:
     (sheet, axes), entries = canvas.panels(4, sharey=True, sharex=True), {}
     for ax, p in zip(axes, [0.05, 0.1, 0.25, 0.5], strict=True):
-        y = _data(p)
+        y, grid = _data(p), np.linspace(-9, 9, 361)
+        truth = mc.theory.inclusion_probability(grid, p, PSI)
+        entries["true probability of a signal"] = ax.plot(grid, truth, color="black", linewidth=1)[0]
         for index, (name, sigma) in enumerate(SIGMAS.items()):
-            entries[f"horseshoe's weight, {name}"] = drawing.line(
-                ax, y, mc.fit(y, sigma=sigma).weight, index + 1
-            )
-        entries["true probability of a signal"] = ax.plot(
-            y, mc.theory.inclusion_probability(y, p, PSI), color="black"
-        )[0]
+            style = canvas.series(index) | {"linestyle": "", "markersize": 2.5}
+            entries[f"horseshoe's weight, {name}"] = ax.plot(y, mc.fit(y, sigma=sigma).weight, **style)[0]
         ax.axhline(0.5, color="0.6", linewidth=1, linestyle=":")
         ax.set_title(f"p = {p}")
     canvas.label_axes(axes, "observation, y", "weight")

@@ -1,6 +1,6 @@
 """`python -m mcframe` is the `mcframe` command."""
 
-from mcframe.cli import main
+from mcframe.cli import program
 
 if __name__ == "__main__":
-    main(prog_name="mcframe")
+    program()

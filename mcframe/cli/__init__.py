@@ -1,5 +1,7 @@
 """The `mcframe` command. Each subcommand is a module here, which imports heavy libraries only when run."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -41,3 +43,10 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="mcframe")
 def main() -> None:
     """Run Monte Carlo studies on a laptop or a cluster, and analyse them."""
+
+
+def program() -> None:
+    """The installed command. Sweeping the imported libraries for garbage would slow its start and its exit."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main(prog_name="mcframe")

@@ -23,6 +23,7 @@ MOST_COMPONENTS = 1 << 15
 
 _DIGITS, _DIGITS_JEFFREYS, _LEAST_SHARE = math.log(5e7), math.log(2e6), 1e-11
 _SIGMA_STRETCH = 0.3
+_WIDEST, _WIDEST_SIGMA = 0.5, 0.125  # steps over which the posterior of theta changes smoothly
 
 
 class Work(NamedTuple):
@@ -118,17 +119,18 @@ def _log_posterior(data: _Data, x: float, floor: float) -> float:
     value = rows.keys[row, 1] + _dot(data.moments, rows.likelihood[row], data.start, data.stop)
     rough = rough_blocks(rows, row) & data.blocks
     if rough != 0:
-        error, exact = 0.0, rows.keys[row, 1]
-        for block in range(BEYOND):
-            if rough >> block & 1:
-                for cell in range(block * BLOCK, (block + 1) * BLOCK):
-                    error += data.moments[cell * MOMENTS] * rows.error[row, LIKELIHOOD, block]
-            elif data.blocks >> block & 1:
-                exact += _dot(data.moments, rows.likelihood[row], block * size, (block + 1) * size)
+        error = 0.0
+        for block in range(data.stop // size):
+            for cell in range(block * BLOCK, (block + (rough >> block & 1)) * BLOCK):
+                error += data.moments[cell * MOMENTS] * rows.error[row, LIKELIHOOD, block]
         if rough >> BEYOND or (
             error > 10 * TOLERANCE and value + 10 * error + math.log(min(error, 1)) > floor
         ):
-            value = exact + ask(rows.answer, data.replicate, row, rough, data.scale)
+            value = rows.keys[row, 1]
+            for block in range(data.stop // size):
+                if (data.blocks & ~rough) >> block & 1:
+                    value += _dot(data.moments, rows.likelihood[row], block * size, (block + 1) * size)
+            value += ask(rows.answer, data.replicate, row, rough, data.scale)
     return value if rows.answer[0] == rows.answer[0] else math.nan
 
 
@@ -145,7 +147,12 @@ def _keep(work: Work, n: int, end: int, scale: float) -> int:
 
 @jit(inline=True, bare=True)
 def _given_sigma(
-    data: _Data, work: Work, fixed: float, scan: tuple[float, float, float], digits: float, rival: float
+    data: _Data,
+    work: Work,
+    fixed: float,
+    scan: tuple[float, float, float, float],
+    digits: float,
+    rival: float,
 ) -> tuple[int, float]:
     if math.isnan(fixed):
         return walk.integrate(_log_posterior, data, work.inner, scan, digits, rival)
@@ -183,7 +190,7 @@ def known_sigma(rows: Rows, work: Work, batch: Batch, fixed: float, out: Array, 
         data, top = _reduce_known(rows, work, batch, r)
         out[r, LARGEST] = top
         if top * scales[r] <= LARGEST_Z:
-            scan = (-10.0, _top_node(top * scales[r]), 2.0)
+            scan = (-10.0, _top_node(top * scales[r]), 2.0, _WIDEST)
             n, evidence = _given_sigma(data, work, fixed, scan, _DIGITS, -math.inf)
             end, out[r, EVIDENCE] = (
                 _keep(work, n, end, scales[r]),
@@ -254,7 +261,7 @@ def _log_sigma_posterior(joint: _Joint, x: float, floor: float) -> float:
     jacobian = (joint.y.size - joint.power) * log_scale + math.log(2 * _SIGMA_STRETCH * math.cosh(x))
     high = _top_node(joint.top * scale)
     n, evidence = _given_sigma(
-        data, work, joint.fixed, (high - 8, high, 2.0), _DIGITS_JEFFREYS, work.progress[1] - jacobian
+        data, work, joint.fixed, (high - 8, high, 2.0, _WIDEST), _DIGITS_JEFFREYS, work.progress[1] - jacobian
     )
     value, start = evidence + jacobian, int(work.progress[0])
     if value > floor - 8 and start + n + 1 < len(work.components):
@@ -284,7 +291,7 @@ def jeffreys(rows: Rows, work: Work, batch: Batch, given: tuple[float, float], o
             work.progress[0], work.progress[1] = end, -math.inf
             joint = _Joint(rows, work, y[r], top, r, log_centre, batch.tabulated, given[0], given[1])
             work.progress[1] = _log_sigma_posterior(joint, 0.0, math.inf)  # a rival for the scan
-            scan = (np.floor(low), np.ceil(high), 0.5)
+            scan = (np.floor(low), np.ceil(high), 0.5, _WIDEST_SIGMA)
             _, evidence = walk.integrate(
                 _log_sigma_posterior, joint, work.outer, scan, _DIGITS_JEFFREYS, -math.inf
             )

@@ -169,17 +169,18 @@ class Mixture:
         r = int(np.isnan(self.results[:, EVIDENCE]).argmax())
         if not math.isfinite(self.results[r, LARGEST]):
             return InputError(f"{self.prior.family.name} needs finite data, but y holds NaN or infinity")
-        if not self.jeffreys:
-            return InputError(f"|y| / sigma must be at most {likelihood.LARGEST_Z:g}")
+        if self.known_sigma is not None:
+            if self.results[r, LARGEST] / self.known_sigma[r] > likelihood.LARGEST_Z:
+                return InputError(f"|y| / sigma must be at most {likelihood.LARGEST_Z:g}")
+            return InputError(
+                f"the integral over the global parameter of {self.prior} does not converge here"
+            )
         if zeros := np.count_nonzero(self.y[r] == 0):
             data = "all zeros" if zeros == self.y.shape[1] else f"{zeros} exact zeros among {self.y.shape[1]}"
             return InputError(
                 f'with sigma = "jeffreys", {data} leave no proper posterior: give sigma a value'
             )
-        return InputError(
-            f'with sigma = "jeffreys", the posterior reaches |y| / sigma beyond {likelihood.LARGEST_Z:g}: '
-            "give sigma a value"
-        )
+        return InputError('with sigma = "jeffreys", the integral does not converge here: give sigma a value')
 
     @cached_property
     def starts(self) -> NDArray[np.intp]:

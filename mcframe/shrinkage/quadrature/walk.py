@@ -17,7 +17,7 @@ from mcframe.shrinkage.quadrature.simd import exp
 NODES = 1024
 """The length of each of the four rows of `work`."""
 
-_WIDEST, _FINEST = 0.5, 2.0**-40
+_FINEST, _OWN_DEPTH = 2.0**-40, 2.5
 _POINTS = 8
 
 
@@ -33,19 +33,20 @@ def integrate(
     f: Callable[..., float],
     state: Any,
     work: Array,
-    scan: tuple[float, float, float],
+    scan: tuple[float, float, float, float],
     digits: float,
     rival: float,
 ) -> tuple[int, float]:
     """Apply the trapezoid rule, with a relative error of about exp(−digits).
 
-    `scan` is the first lattice (lowest, highest, step), which grows until both ends are negligible. Less is
-    asked of an integral that falls short of the log of another, `rival`, to which it will be added.
+    `scan` is the first lattice (lowest, highest, step), which grows until both ends are negligible, and the
+    widest step that resolves whatever is then averaged over the nodes. Less is asked of an integral that
+    falls short of the log of another, `rival`, to which it will be added.
     Return the number of nodes and the log of the integral. The nodes are left in work[0], and their shares
-    in work[1].
+    in work[1]. The integral is NaN if the nodes run out before it has converged.
     """
     xs, logs, old_xs, old_logs = work[0], work[1], work[2], work[3]
-    low, high, step = scan
+    low, high, step, widest = scan
     depth, best = digits + 1, -math.inf
     first = last = NODES // 2  # the scan fills old_xs[first:last], downward and then upward
     while first > 0 and last < NODES:
@@ -67,17 +68,19 @@ def integrate(
         xs[k], logs[k] = old_xs[first + k], old_logs[first + k]
     while True:
         reference = max(best, rival)
-        floor, smooth, matters = reference - depth, step <= _WIDEST, 0
+        floor, smooth, matters = reference - depth, step <= widest, 0
         old_xs[0], old_xs[n - 1] = 0.0, 0.0  # marks the nodes around which to refine
         for k in range(1, n - 1):
-            height = logs[k] - floor
-            old_xs[k] = _peak_bound(logs, k) > floor
+            # A narrow peak may hide between two low nodes. Even a negligible integral finds its own peak, or
+            # it would ripple as that moves over the nodes, and a walk over such integrals would chase that.
+            height = _peak_bound(logs, k) - min(floor, best - _OWN_DEPTH)
+            old_xs[k] = height > 0
             matters += int(old_xs[k])
             # A bump of curvature c, in steps, is integrated with a relative error of exp(−2π² / c).
             bend = abs(logs[k - 1] - 2 * logs[k] + logs[k + 1])
-            if old_xs[k] and (height <= 0 or (height - 1) * bend > 2 * math.pi**2):
+            if (height - 1) * bend > 2 * math.pi**2:
                 smooth = False
-        final = matters == 0 or step <= _FINEST or n + 2 * matters > NODES or abs(best) > 1e14
+        final = matters == 0 or step <= _FINEST or abs(best) > 1e14
         if smooth or final:
             for k in range(n):
                 old_logs[k] = exp(logs[k] - best)
@@ -89,6 +92,8 @@ def integrate(
                 for k in range(n):
                     logs[k] = old_logs[k] * (1 / total)
                 return n, best + math.log(total * step)
+        if n + 2 * matters > NODES:
+            return 0, math.nan
         # Insert the midpoints, moving the nodes up from the far end.
         step, added = step / 2, 0
         for k in range(n - 1):
