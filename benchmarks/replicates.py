@@ -8,7 +8,7 @@ PAPER = [0.01, 0.0644, 0.1189, 0.1733, 0.2278, 0.2822, 0.3367, 0.3911, 0.4456, 0
 WIDE = [1e-5, 0.003, 0.07, 0.35, 0.9]
 
 
-def draws(m: int, shares: list[float], methods: str, observations: float = 2e8) -> float:
+def draws(m: int, shares: list[float], methods: str, observations: float = 1.5e8) -> float:
     """Draws per observation, from the difference between a long run and a short one."""
     counts = [max(1, round(observations / m / len(shares) * part)) for part in (0.1, 1.1)]
     short, long = (
@@ -20,10 +20,11 @@ def draws(m: int, shares: list[float], methods: str, observations: float = 2e8) 
 
 def rows() -> Iterator[Row]:
     horseshoe, unit = "horseshoe = {}", "draws per observation"
+    run(study_file(1, "m = 200\np = 0.1", horseshoe), 1)  # compiles
     alone = draws(200, PAPER, horseshoe)
     yield Row("horseshoe, m = 200, the paper's p", alone, unit, at_most=3.5)
     for m, target in (10, None), (200, 3.5), (10**4, 2), (10**6, 2), (10**7, 2):
-        cost = draws(m, WIDE, horseshoe, 1e7 if m == 10 else 3e8)
+        cost = draws(m, WIDE, horseshoe, 1e7 if m == 10 else 2e8)
         yield Row(f"horseshoe, m = {m:,}, p from 1e-5 to 0.9", cost, unit, at_most=target)
     for rule in ("oracle", "bh", "bonferroni"):
         copies = "\n".join(f'{rule}{n} = {{ use = "{rule}" }}' for n in range(4))

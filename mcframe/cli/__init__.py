@@ -46,7 +46,7 @@ def main() -> None:
 
 
 def program() -> None:
-    """The installed command. Sweeping the imported libraries for garbage would slow its start and its exit."""
+    """The installed command. Sweeping the libraries for garbage would slow its start and its exit."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     main(prog_name="mcframe")

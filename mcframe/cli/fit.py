@@ -1,6 +1,5 @@
 """`mcframe fit`: a prior, fitted to the user's own statistics."""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -73,7 +72,7 @@ def command(
         with output.open("w", encoding="utf-8", newline="") as stream:
             statistics.write(stream, found, added, "\t" if output.suffix.lower() == ".tsv" else ",")
     else:
-        statistics.write(sys.stdout, found, added, ",")
+        statistics.write(click.get_text_stream("stdout"), found, added, ",")
     if plot:
         mc.plots.shrinkage(found.y, post, options.get("level", 0.95)).savefig(plot, dpi=150)
 

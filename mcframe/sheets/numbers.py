@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mcframe.errors import InputError
 
-MISSING = frozenset({"", ".", "-", "na", "n/a", "nan", "-nan", "<na>", "null", "none", "#n/a", "missing"})
+MISSING = frozenset({"", ".", "na", "n/a", "nan", "-nan", "<na>", "null", "none", "#n/a", "missing"})
 
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 _GROUPED = {
