@@ -68,11 +68,8 @@ def command(
         else _OF_A_RULE + _OF_A_PRIOR
     )
     added = {field: getattr(post, field) for field in fields if hasattr(post, field)}
-    if output:
-        with output.open("w", encoding="utf-8", newline="") as stream:
-            statistics.write(stream, found, added, "\t" if output.suffix.lower() == ".tsv" else ",")
-    else:
-        statistics.write(click.get_text_stream("stdout"), found, added, ",")
+    with click.open_file(output or "-", "w", encoding="utf-8") as stream:
+        statistics.write(stream, found, added, "\t" if output and output.suffix.lower() == ".tsv" else ",")
     if plot:
         mc.plots.shrinkage(found.y, post, options.get("level", 0.95)).savefig(plot, dpi=150)
 

@@ -15,8 +15,9 @@ _ATANH_SERIES = tuple(1 / k for k in range(19, 0, -2))
 @jit(inline=True, fast=True)
 def exp(x: float) -> float:
     """Return eˣ to 13 digits, with x held within ±700."""
-    x = min(max(x, -700.0), 700.0)
-    twos = np.floor(x / _LOG_2 + 0.5)
+    x = x if x > -700.0 else -700.0
+    x = x if x < 700.0 else 700.0
+    twos = np.floor(x * (1 / _LOG_2) + 0.5)
     rest, series = x - twos * _LOG_2, 0.0
     for coefficient in _EXP_SERIES:
         series = series * rest + coefficient

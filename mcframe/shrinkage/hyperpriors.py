@@ -17,13 +17,13 @@ SMALLEST, LARGEST = 1e-100, 1e100
 _LOG_RANGE = 250.0
 
 
-def _quicken(x: Any) -> Any:
-    """Stretch the far left, where the data no longer matter and a prior's tail would take many nodes."""
-    return x - np.exp(-7.0 - x)
+def _quicken(x: Any, left: float = -7.0, right: float = math.inf) -> Any:
+    """Stretch the far ends, where the data no longer matter and a prior's tail would take many nodes."""
+    return x - np.exp(left - x) + np.exp(np.minimum(x - right, 300))
 
 
-def _log_stretch(x: float) -> float:
-    return math.log1p(math.exp(-7.0 - x))
+def _log_stretch(x: float, left: float = -7.0, right: float = math.inf) -> float:
+    return math.log1p(math.exp(left - x) + math.exp(min(x - right, 300)))
 
 
 def _exp(g: Any) -> Any:
@@ -54,18 +54,22 @@ class Hyperprior:
 class HalfCauchy(Hyperprior):
     """The parameter is standard half-Cauchy."""
 
+    right: ClassVar[float] = math.inf
+
     def value(self, x: Any) -> Any:
-        return _exp(_quicken(x))
+        return _exp(_quicken(x, right=self.right))
 
     def log_density(self, x: float) -> float:
-        return _log_stretch(x) - _log_cosh(_quicken(x)) - math.log(math.pi)
+        return (
+            _log_stretch(x, right=self.right) - _log_cosh(_quicken(x, right=self.right)) - math.log(math.pi)
+        )
 
 
 @dataclass(frozen=True)
 class NegativeHalfCauchy(HalfCauchy):
     """Minus the parameter is standard half-Cauchy, as its reciprocal then is too."""
 
-    has_mean = False
+    has_mean, right = False, 3.0
 
     def value(self, x: Any) -> Any:
         return -1 / super().value(x)
@@ -78,12 +82,12 @@ class Truncated(Hyperprior):
     m: int
 
     def value(self, x: Any) -> Any:
-        return np.exp(-math.log(self.m) * expit(-x))
+        return np.exp(-math.log(self.m) * expit(-_quicken(x, -4.0, 4.0)))
 
     def log_density(self, x: float) -> float:
-        width = math.log(self.m)
+        width, stretch, x = math.log(self.m), _log_stretch(x, -4.0, 4.0), _quicken(x, -4.0, 4.0)
         mass = math.pi / 2 - 2 * math.atan(1 / self.m)
-        return math.log(width / 4 / mass) - 2 * _log_cosh(x / 2) - _log_cosh(width * expit(-x))
+        return stretch + math.log(width / 4 / mass) - 2 * _log_cosh(x / 2) - _log_cosh(width * expit(-x))
 
 
 @dataclass(frozen=True)
@@ -109,11 +113,16 @@ class Beta(Hyperprior):
     b: float
 
     def value(self, x: Any) -> Any:
-        return expit(np.clip(_quicken(x), -_LOG_RANGE, 36.0))
+        return expit(np.clip(_quicken(x, right=4.0), -_LOG_RANGE, 36.0))
 
     def log_density(self, x: float) -> float:
-        logit = _quicken(x)
-        return _log_stretch(x) + math.log(self.b) + logit - (self.b + 1) * np.logaddexp(0, logit)
+        logit = _quicken(x, right=4.0)
+        return (
+            _log_stretch(x, right=4.0)
+            + math.log(self.b)
+            - np.logaddexp(0, -logit)
+            - self.b * np.logaddexp(0, logit)
+        )
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class _Walk:
 
     def __init__(self, callee: Callee) -> None:
         self._found: dict[str, set[str]] = {}
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, tuple[Any, Any]] = {}  # each value, kept alive, and what stands for it
         self._package = sources.top_package(getattr(callee.function, "__module__", None) or "")
         self._folder = "\0"
         if callee.traits.version is not None:
@@ -125,19 +125,23 @@ class _Walk:
         if isinstance(value, ModuleType):
             return self._module(value, attributes)
         if id(value) in self._seen:
-            return getattr(value, "__name__", "...")
-        self._seen[id(value)] = value
+            return self._seen[id(value)][1]
+        self._seen[id(value)] = value, "itself"
         if isinstance(value, FunctionType | type):
-            if not self._is_followed(value):
-                if sources.is_own(inner := inspect.unwrap(value)):  # under a library's decorator
-                    return self._value(inner, name)
-                return f"{sources.top_package(value.__module__ or '')}.{value.__name__}"
-            self._note(f"the code of {value.__name__}", self._definition(value))
-            return value.__name__
+            self._seen[id(value)] = value, self._named(value, name)
+            return self._seen[id(value)][1]
         try:
             return self._object(value, name)
         finally:
             del self._seen[id(value)]
+
+    def _named(self, value: FunctionType | type, name: str) -> Any:
+        if self._is_followed(value):
+            self._note(f"the code of {value.__name__}", definition := self._definition(value))
+            return _digest(definition)
+        if isinstance(value, FunctionType) and sources.is_own(inner := inspect.unwrap(value)):
+            return self._value(inner, name)  # under a library's decorator
+        return f"{sources.top_package(value.__module__ or '')}.{value.__name__}"
 
     def _generator(self, value: Any, name: str) -> str:
         if not any(value is generator for generator in _RESEEDED):
@@ -174,14 +178,14 @@ class _Walk:
         spelled = code.names(body)
         for name in sorted(code.globals_read(body) & value.__globals__.keys()):
             self._refer(name, value.__globals__[name], spelled)
-        for name, cell in zip(body.co_freevars, value.__closure__ or (), strict=True):
-            self._refer(name, code.contents(cell), spelled)
+        cells = zip(body.co_freevars, value.__closure__ or (), strict=True)
+        closure = [self._value(code.contents(cell), name, spelled) for name, cell in cells]
         defaults = self._value([value.__defaults__, value.__kwdefaults__], f"a default of {value.__name__}")
         self._folder = outer
         if imported := set(sources.imports(body)):
             for name, (_, text) in sources.read({}, imported, sources.folders([body])).items():
                 self._note(f"the module {name}", code.of_module(text))
-        return [code.of_function(value, strict=sources.is_own(value)), defaults]
+        return [code.of_function(value, strict=sources.is_own(value)), defaults, closure]
 
     def _object(self, value: Any, name: str) -> Any:
         if isinstance(value, Mapping) and value is not os.environ:

@@ -45,7 +45,9 @@ def run(
         try:
             failed = driver.complete()
         except InputError as error:
-            if writer.changed:
+            if writer.changed or (
+                writer.flushed and math.isinf(proving.ceiling(spec, writer))
+            ):  # they are kept
                 raise RunError(str(error)) from error
             raise
     for note in failures.notes(ledger.read(store)[0], store, failed > 0):

@@ -264,3 +264,14 @@ def test_check_method_finds_hidden_state():
     testing.check_method(mean, {"model": noise, "n": [2, 3]})
     with pytest.raises(AssertionError, match="differs when it is run alone"):
         testing.check_method(stateful, {"model": noise, "n": 2})
+
+
+def test_a_mistake_that_shows_late_deletes_nothing(run, tmp_path, monkeypatch):
+    def late(y, n):
+        time.sleep(0.01)
+        return {"value": y[0]} | ({"n": 1} if n == 8 else {})
+
+    monkeypatch.setattr("mcframe.study.run._FLUSH_SECONDS", 0)
+    with pytest.raises(mc.RunError, match="'n' is taken"):
+        run([late], replicates=500)
+    assert mc.open(tmp_path / "s")["value"].count() > 100

@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 
 from mcframe.jit import jit
+from mcframe.shrinkage import elementary
 
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
 _REACH = 8.5  # the normal tail beyond this is below 1e-17
 
 
@@ -30,14 +30,8 @@ _MILLS = _mills_polynomial()
 @jit(inline=True, bare=True, fast=True)
 def exp(x: float) -> float:
     """Return e^x for x up to 700, and 0 below −700."""
-    clipped = x if x > -700.0 else -700.0
-    k = np.floor(clipped * (1 / math.log(2)) + 0.5)
-    r = clipped - k * math.log(2)
-    total = 0.0
-    for i in range(len(_TAYLOR)):
-        total = total * r + _TAYLOR[i]
-    power = np.int64((np.int64(np.int32(k)) + 1023) << 52).view(np.float64)
-    return total * power if x > -700.0 else 0.0
+    value = elementary.exp(x)
+    return value if x > -700.0 else 0.0
 
 
 @jit(inline=True, bare=True, fast=True)

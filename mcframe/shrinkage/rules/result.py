@@ -1,6 +1,7 @@
 """A rule applied to one vector of statistics, with its missing and exact rows."""
 
 import inspect
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,12 @@ class RuleFit:
         return f"{self.name}({self._shown}): {counted}{where}\nfields: {', '.join(self._fields)}"
 
 
+@cache
+def _defaults(name: str) -> dict[str, Any]:
+    parameters = inspect.signature(RULES[name]).parameters
+    return {key: parameter.default for key, parameter in parameters.items() if key not in ("y", "sigma")}
+
+
 def fit_rule(y: ArrayLike, name: str, *, sigma: ArrayLike = 1.0, **options: Any) -> RuleFit:
     """Apply a rule to statistics y ~ N(theta, sigma²).
 
@@ -87,10 +94,7 @@ def fit_rule(y: ArrayLike, name: str, *, sigma: ArrayLike = 1.0, **options: Any)
         `p`, `psi`, `estimate` and `level` for `oracle`; `alpha` for `bh` and `bonferroni`; `penalty` for
         `lasso`, with `theta` if it is "oracle"; `a` and `estimate` for `ebayes_thresh`.
     """
-    rule = RULES[checks.word("rule", name, RULES)]
-    defaults = {
-        key: p.default for key, p in inspect.signature(rule).parameters.items() if key not in ("y", "sigma")
-    }
+    defaults = _defaults(checks.word("rule", name, RULES))
     for key in options.keys() - defaults.keys():
         raise unknown(f"{name} option", key, [*defaults, "sigma"])
     options = defaults | options

@@ -64,8 +64,8 @@ class Writer:
         The replicates that are asked for, by stored method and cell. Set it with `request`.
     rows
         The stored position of each of the study's methods.
-    changed
-        Whether this run has changed a store that existed before it.
+    changed, flushed
+        Whether this run has changed a store that existed before it, and whether it has written results.
     """
 
     def __init__(
@@ -87,7 +87,7 @@ class Writer:
         self.rows = [self.ledger.axes["method"].index(label) for label in spec.labels]
         self.included, self.memory = self._on_stored_cells(grid.included), self._on_stored_cells(grid.memory)
         self.requested = np.zeros((len(self.ledger.axes["method"]), self.included.size), dtype=np.int64)
-        self.changed = False
+        self.changed = self.flushed = False
         self._factors = {name: self.ledger.axes[name] for name in self.ledger.factors}
         self._formulas = structure.formula_values(spec, self.ledger)
         self._run: dict[str, Any] = {"started": files.now(), "host": socket.gethostname(), "replicates": 0}
@@ -181,7 +181,7 @@ class Writer:
         self._commit()
         feeds = self.feeds()
         scan.in_threads(self._merge, [(name, key) for key in self._buffer for name in feeds[key[0]]])
-        self._buffer, self.buffered = {}, 0
+        self._buffer, self.buffered, self.flushed = {}, 0, True
 
     def _merge(self, chunk: tuple[str, Key]) -> None:
         """Fill a chunk's pending places. A value that is stored is never replaced."""
