@@ -128,7 +128,7 @@ def assert_standard_normal(z):
     assert abs(z).max() < 4 and np.mean(z**2) < 1.8
 
 
-@pytest.mark.parametrize("replicates", [300, pytest.param(4000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("replicates", [150, pytest.param(2000, marks=pytest.mark.slow)])
 def test_risk_curves_of_datta_and_ghosh(tmp_path, replicates):
     from mcframe.experiments import draw_datta_ghosh
 

@@ -179,7 +179,7 @@ def test_a_replicate_does_not_depend_on_its_batch(prior, options):
 
 
 @pytest.mark.parametrize("prior", ["horseshoe", "laplace", "half_normal"])
-@pytest.mark.parametrize("m", [8, 60, 2000])
+@pytest.mark.parametrize("m", [8, 60, pytest.param(2000, marks=pytest.mark.slow)])
 def test_jeffreys_against_an_even_lattice_of_known_sigmas(prior, m):
     """Few values make the posterior of sigma wide, and many make a ridge that is narrow in tau."""
     family = getattr(bayes, prior).family

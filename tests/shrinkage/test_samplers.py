@@ -88,7 +88,7 @@ def calibration(prior, replicates=700, kept=9, thinning=25, warmup=200):
 
 @pytest.mark.parametrize("prior", SAMPLED)
 def test_is_calibrated(prior):
-    assert calibration(prior) > 1e-3
+    assert calibration(prior, replicates=2000) > 1e-3
 
 
 def test_calibration_fails_for_the_wrong_order_of_updates(monkeypatch):

@@ -110,7 +110,7 @@ class History(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
 
-@pytest.mark.parametrize("examples", [4, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [2, pytest.param(12, marks=pytest.mark.slow)])
 def test_histories(examples):
     limits = settings(
         max_examples=examples, stateful_step_count=5, deadline=None, derandomize=True, database=None

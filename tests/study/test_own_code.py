@@ -110,7 +110,7 @@ def test_global_generators_give_distinct_repeatable_replicates(project):
         seed=1, replicates=1500, data={"model": "model.py:generate"}, methods=["model.py:method"]
     )
     one = study.run("1", workers=1).load()
-    assert np.unique(one.to_array()).size == 3 * 1500
+    assert np.unique(one.to_dataarray()).size == 3 * 1500
     assert_same_bits(study.run("2", workers=2), one)
     assert study.replay("method", 777).values["python"] == one["python"][0, 777]
 
