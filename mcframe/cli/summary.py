@@ -46,6 +46,8 @@ def command(
     from mcframe.analysis.notes import notes
 
     ds = mc.open(store)
+    if not ds.data_vars:
+        raise InputError(f"{store} holds no results yet; `mcframe status` shows how far it has got")
     if theory:
         found = mc.against_theory(ds)
     elif performance:

@@ -53,6 +53,7 @@ class Study:
     def _define(self, fields: Mapping[str, Any], folder: Path) -> None:
         self.spec = parsing.parse(fields, folder.resolve())
         self.grid = grid.survey(self.spec)
+        self.failed = 0  # replicates, as of the last run
 
     @classmethod
     def from_toml(cls, path: str | Path) -> "Study":

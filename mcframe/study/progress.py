@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and an occasional plain line elsewhere."""
 
 import math
+import shutil
 import sys
 import time
 from typing import Any
@@ -35,9 +36,9 @@ class Progress:
             return
         if sys.stderr.isatty() or "ipykernel" in type(sys.stderr).__module__:
             if self._bar is None:
-                self._bar = tqdm(
-                    bar_format="{percentage:3.0f}% |{bar}| {desc}", leave=False, dynamic_ncols=True
-                )
+                columns, lines = shutil.get_terminal_size()  # tqdm hides if a terminal gives no size
+                layout = "{percentage:3.0f}% |{bar}| {desc}"
+                self._bar = tqdm(bar_format=layout, leave=False, ncols=columns - 1, nrows=lines)
             self._bar.total, self._bar.n = total, done
             self._bar.set_description_str(text)
         elif elapsed >= self._next_line:

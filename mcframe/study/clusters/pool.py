@@ -156,7 +156,7 @@ class Pool:
     async def _complete(self, task: Any, payload: bytes, memory: float) -> None:
         for _ in range(_RESUBMISSIONS):
             key = f"mcframe-{uuid.uuid4().hex}"
-            future = self._client.submit(gate.run, self._name, payload, memory, key=key)
+            future = self._client.submit(_by_value(gate.run), self._name, payload, memory, key=key)
             try:
                 kind, content, environment = await future
             except (KilledWorker, CancelledError):
@@ -212,6 +212,11 @@ class Pool:
         elif now >= self._next_reminder:
             self._say(f"Waiting for {self._supplier.awaited()}")
             self._next_reminder = now + _REMINDER_SECONDS
+
+
+def _by_value(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Dask pickles a task by name where it can, which a worker without this mcframe could not even read."""
+    return lambda *arguments: function(*arguments)
 
 
 def _raise(error: BaseException) -> None:
