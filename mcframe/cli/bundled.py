@@ -1,12 +1,12 @@
 """The studies and profiles that ship with mcframe."""
 
 import re
-from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 
 
 def _folder(package: str) -> Path:
-    return Path(str(import_module(f"mcframe.{package}").__file__)).parent
+    return Path(str(files(f"mcframe.{package}")))
 
 
 def studies() -> dict[str, Path]:

@@ -45,9 +45,8 @@ def run(
         try:
             failed = driver.complete()
         except InputError as error:
-            if writer.changed or (
-                writer.flushed and math.isinf(proving.ceiling(spec, writer))
-            ):  # they are kept
+            holds_work = writer.flushed and math.isinf(proving.ceiling(spec, writer))
+            if writer.changed or holds_work:  # a refusal promises no change, and removes a new store
                 raise RunError(str(error)) from error
             raise
     for note in failures.notes(ledger.read(store)[0], store, failed > 0):

@@ -24,8 +24,8 @@ from mcframe.study.store.incidents import Incidents
 from mcframe.study.store.ledger import Definitions, Ledger
 
 Part = tuple[int, int, slice, Mapping[str, NDArray[np.float64]], Any]
-"""Buffered values: their row and first column in a chunk, which of them go there, and what stands in for
-a variable that they lack."""
+"""Buffered values: their row and first column in a chunk, which of them go there, the values by variable,
+and where the method failed (False if nowhere)."""
 
 
 @contextmanager
