@@ -10,7 +10,7 @@ from mcframe.jit import jit
 from mcframe.shrinkage.draws import Draws
 from mcframe.shrinkage.family import Array, Search
 from mcframe.shrinkage.marginals import Marginal, pick
-from mcframe.shrinkage.quadrature import likelihood, local
+from mcframe.shrinkage.quadrature import jeffreys, local
 from mcframe.shrinkage.quadrature.density import Density
 from mcframe.shrinkage.quadrature.likelihood import ESTIMATE, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.mixture import Mixture
@@ -22,7 +22,7 @@ _GUIDES = 256
 
 
 def _sigma_at(log_centre: float, x: Array) -> Array:
-    return np.exp(likelihood.log_sigma(log_centre, x))
+    return np.exp(jeffreys.log_sigma(log_centre, x))
 
 
 class Joint:
@@ -42,7 +42,7 @@ class Joint:
             return Marginal.discrete(mixture.known_sigma)
         scales, which = np.unique(mixture.components[:, SCALE], return_inverse=True)
         centre = mixture.results[0, ESTIMATE]
-        nodes = np.round(likelihood.sigma_coordinate(centre, -np.log(scales)) * 2**32) / 2**32
+        nodes = np.round(jeffreys.sigma_coordinate(centre, -np.log(scales)) * 2**32) / 2**32
         return Marginal.smooth(
             nodes, np.bincount(which, mixture.components[:, SHARE]).astype(float), partial(_sigma_at, centre)
         )

@@ -14,7 +14,16 @@ from mcframe.shrinkage.arrays import kernel_input
 from mcframe.shrinkage.family import Array, Search, Treatment
 from mcframe.shrinkage.hyperpriors import Hyperprior, Maximised
 from mcframe.shrinkage.prior import Prior
-from mcframe.shrinkage.quadrature import cells, lattice, likelihood, local, quantiles, summaries, walk
+from mcframe.shrinkage.quadrature import (
+    cells,
+    jeffreys,
+    lattice,
+    likelihood,
+    local,
+    quantiles,
+    summaries,
+    walk,
+)
 from mcframe.shrinkage.quadrature.callback import serve
 from mcframe.shrinkage.quadrature.likelihood import END, ESTIMATE, EVIDENCE, LARGEST, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.table import FILL, Table, table
@@ -26,6 +35,7 @@ NO_MOMENTS = likelihood.new_moments(0)
 class _Scratch(threading.local):
     def __init__(self) -> None:
         self.work, self.mixed = likelihood.new_work(), summaries.new_buffer()
+        self.sigmas = jeffreys.new_sigmas()
 
 
 _scratch = _Scratch()
@@ -86,7 +96,7 @@ class Mixture:
         """Return components and results, for the posterior weighed by sigma to the `power`."""
         if not isinstance(self.treatment, Search):
             if self.jeffreys:
-                return self._run(likelihood.jeffreys, (self.fixed, power))
+                return self._run(jeffreys.integrate, (_scratch.sigmas, self.fixed, power))
             return self._run(likelihood.known_sigma, self.fixed)
         if not self.jeffreys:
             return self._run(
@@ -99,7 +109,7 @@ class Mixture:
 
     def given(self, r: int, x: float, power: float = 0.0) -> tuple[Array, Array]:
         """Like `_fit`, for one replicate under Jeffreys' prior, with the global parameter held at x."""
-        return self._run(likelihood.jeffreys, (float(x), power), r, r + 1)
+        return self._run(jeffreys.integrate, (_scratch.sigmas, float(x), power), r, r + 1)
 
     @cached_property
     def maximisers(self) -> Array:

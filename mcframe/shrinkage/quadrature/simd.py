@@ -1,4 +1,4 @@
-"""Arithmetic in forms that vectorise: exp, the normal distribution, and adding a row of powers."""
+"""Arithmetic in forms that vectorise: exp, the normal distribution, and short sums."""
 
 import math
 from typing import Any
@@ -13,6 +13,8 @@ from mcframe.jit import jit
 from mcframe.shrinkage import elementary
 
 _REACH = 8.5  # the normal tail beyond this is below 1e-17
+_FOUR, _LANE = ir.VectorType(ir.DoubleType(), 4), ir.IntType(32)
+_ONES = _FOUR([1.0] * 4)
 
 
 def _mills_polynomial() -> tuple[float, ...]:
@@ -45,25 +47,47 @@ def normal_cdf_pdf(x: float) -> tuple[float, float]:
     return (1 - pdf * ratio if x > 0 else pdf * ratio), pdf
 
 
+def _four(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """Point to four doubles from `offset` on."""
+    place = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(place, _FOUR.as_pointer())
+
+
+def _pick(builder: Any, left: Any, right: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_LANE, 4)(lanes))
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    return _pick(builder, builder.insert_element(_ONES, value, _LANE(0)), _ONES, [0, 0, 0, 0])
+
+
+@intrinsic
+def add_four(typing_context: Any, sums: Any, terms: Any, at: Any, factor: Any) -> Any:
+    """Add `factor` times terms[at : at + 4] to the same of `sums` as one vector, which numba does not find."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source = (
+            _four(context, builder, signature.args[k], arguments[k], arguments[2]) for k in (0, 1)
+        )
+        term = builder.fmul(builder.load(source, align=8), _repeat(builder, arguments[3]), flags=["contract"])
+        builder.store(builder.fadd(builder.load(target, align=8), term, flags=["contract"]), target, align=8)
+
+    return types.void(sums, terms, types.int64, types.float64), generate
+
+
 @intrinsic
 def add_powers(typing_context: Any, sums: Any, at: Any, t: Any) -> Any:
-    """Add 1, t, ..., t⁷ to sums[at : at + 8] as two vectors, which numba does not find by itself."""
+    """Add 1, t, ..., t⁷ to sums[at : at + 8] as two vectors."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, offset, value = arguments
-        data = context.make_array(signature.args[0])(context, builder, array).data
-        vector, index = ir.VectorType(ir.DoubleType(), 4), ir.IntType(32)
-        ones = vector([1.0] * 4)
-
-        def pick(left: Any, right: Any, lanes: list[int]) -> Any:
-            return builder.shuffle_vector(left, right, ir.VectorType(index, 4)(lanes))
-
-        first = pick(builder.insert_element(ones, value, index(0)), ones, [0, 0, 0, 0])
+        first = _repeat(builder, value)
         second = builder.fmul(first, first)
-        lower = builder.fmul(pick(ones, first, [0, 5, 2, 7]), pick(ones, second, [0, 1, 6, 7]))
+        lower = builder.fmul(
+            _pick(builder, _ONES, first, [0, 5, 2, 7]), _pick(builder, _ONES, second, [0, 1, 6, 7])
+        )
         for start, powers in (0, lower), (4, builder.fmul(lower, builder.fmul(second, second))):
-            place = builder.gep(data, [builder.add(offset, offset.type(start))])
-            place = builder.bitcast(place, vector.as_pointer())
+            place = _four(context, builder, signature.args[0], array, builder.add(offset, offset.type(start)))
             builder.store(builder.fadd(builder.load(place, align=8), powers), place, align=8)
 
     return types.void(sums, types.uint64, types.float64), generate

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcframe.jit import jit
+from mcframe.shrinkage.arrays import aligned_zeros
 from mcframe.shrinkage.family import Array
 from mcframe.shrinkage.quadrature.cells import BEYOND, BLOCK, TERMS, locate, polynomial
 from mcframe.shrinkage.quadrature.likelihood import END, LARGEST, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.local import SHRINKAGE, WEIGHT
+from mcframe.shrinkage.quadrature.simd import add_four
 from mcframe.shrinkage.quadrature.table import TOLERANCE, Rows, find_row
 
 SIZE = BLOCK * TERMS
@@ -23,10 +25,14 @@ SLICES = 1024
 ROUNDING = 4e-15
 """A difference in shrinkage that is only rounding, which a huge y would magnify."""
 
+_CELL, _STOP, _TOTAL = range(TERMS, TERMS + 3)  # what is held of a slice, after its polynomial
+_HELD = TERMS + 4
+_MANY, _HEAVY = 128, 0.02
+
 
 def new_buffer() -> Array:
     """Allocate the scratch space `mixed`."""
-    return np.empty(SLICES * (SIZE + 2))
+    return aligned_zeros(max(SLICES * _HELD, (BEYOND + 1) * SIZE))
 
 
 @jit(inline=True, bare=True)
@@ -40,20 +46,26 @@ def slice_end(components: Array, start: int, end: int) -> int:
 
 @jit(inline=True, bare=True, fast=True)
 def _mix(
-    rows: Rows, components: Array, start: int, stop: int, summary: int, block: int, mixed: Array, at: int
-) -> None:
-    for j in range(SIZE):
-        mixed[np.uint64(at + j)] = 0.0
-    error, total = 0.0, 0.0
-    for k in range(start, stop if block < BEYOND else start):
-        row, share = find_row(rows, components[k, X], 1 << block), components[k, SHARE]
-        source = rows.summary[row, summary]
-        for j in range(SIZE):
-            mixed[np.uint64(at + j)] += share * source[np.uint64(block * SIZE + j)]
-        error, total = error + abs(share) * rows.error[row, summary, block], total + share
+    rows: Rows, components: Array, summary: int, cell: int, least: float, mixed: Array, size: int
+) -> float:
+    """Put in `mixed` `size` coefficients from `cell` on, summed over the components whose share is `least`
+    or more. Return the sum of those shares.
+    """
+    for j in range(size):
+        mixed[j] = 0.0
+    block, error, total = cell // BLOCK, 0.0, 0.0
+    for k in range(len(components) if block < BEYOND else 0):
+        share = components[k, SHARE]
+        if abs(share) >= least:
+            row = find_row(rows, components[k, X], 1 << block)
+            source = rows.summary[row, summary][cell * TERMS :]
+            for j in range(0, size, 4):
+                add_four(mixed, source, j, share)
+            error, total = error + abs(share) * rows.error[row, summary, block], total + share
     if block == BEYOND or error > TOLERANCE * (total + 0.05):
-        for j in range(SIZE):
-            mixed[np.uint64(at + j)] = math.nan
+        for j in range(size):
+            mixed[j] = math.nan
+    return total
 
 
 @jit(bare=True, fast=True)
@@ -70,7 +82,9 @@ def average(
                 cell, t = locate(abs(values[i]) * scale)
                 block = np.int64(cell) // BLOCK
                 if not ready >> block & 1:
-                    _mix(rows, components, start, stop, summary, block, mixed, block * SIZE)
+                    _mix(
+                        rows, components[start:stop], summary, block * BLOCK, 0.0, mixed[block * SIZE :], SIZE
+                    )
                     ready, check = ready | 1 << block, check + mixed[block * SIZE]
                 sums[i] += polynomial(mixed, cell * np.uint64(TERMS), t)
             start = stop
@@ -98,6 +112,65 @@ def spread(rows: Rows, components: Array, results: Array, y: Array, shrinkage: A
         start = end
 
 
+@jit(inline=True, bare=True, fast=True)
+def _weight(rows: Rows, components: Array, least: float, size: float, mixed: Array) -> float:
+    """Return the weight at |y| = `size`. A slice's polynomial is held for as long as it stays in its cell."""
+    start, at, weight, total = 0, 0, 0.0, 0.0
+    while start < len(components):
+        held = mixed[at:]
+        (cell, t), stop = locate(size * components[start, SCALE]), int(held[_STOP])
+        if held[_CELL] != cell:
+            held[_CELL], held[_TOTAL] = (
+                cell,
+                _mix(rows, components[start:stop], WEIGHT, np.int64(cell), least, held, TERMS),
+            )
+        weight, total = weight + polynomial(held, np.uint64(0), t), total + held[_TOTAL]
+        start, at = stop, at + _HELD
+    return weight / total
+
+
+@jit(inline=True, bare=True, fast=True)
+def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
+    """Return the |y| at which the weight is 1/2, or else `top` or −1; NaN if the table cannot tell.
+
+    This is the secant method on the log odds against y², which are nearly linear, kept within a bracket.
+    Among many components, the heavy ones alone find where to start.
+    """
+    start, end, mode, largest = 0, 0, 0, 0.0
+    while start < len(components):
+        stop = slice_end(components, start, len(components))
+        middle = components[(start + stop) // 2, SHARE]
+        if middle > largest:
+            mode, largest = start, middle
+        mixed[end + _STOP], start, end = stop, stop, end + _HELD
+    sigma = 1 / components[mode, SCALE]
+    cut, run = min(3.2 * sigma, top), 2 * sigma * sigma
+    for rough in range(len(components) > _MANY, -1, -1):
+        for at in range(0, end, _HELD):
+            mixed[at + _CELL] = -1
+        low, high, cut, previous, previous_odds = -1.0, math.inf, max(cut, 0.0), 0.0, 0.0
+        for attempt in range(200):
+            weight = _weight(rows, components, rough * _HEAVY * largest, cut, mixed)
+            if math.isnan(weight):
+                return math.nan
+            low, high = (low, cut) if weight > 0.5 else (cut, high)
+            if high == 0 or low == top:
+                cut = low
+                break
+            odds = math.log(max(weight, 1e-300) / max(1 - weight, 1e-16))
+            if attempt:
+                run = (cut - previous) * (cut + previous) / (odds - previous_odds)
+            previous, previous_odds = cut, odds
+            cut = min(math.sqrt(max(cut * cut - odds * run, 0.0)), top, 2 * cut + 4 * sigma)
+            if abs(odds) < 0.01 if rough else abs(cut - previous) < 1e-9 * previous and abs(odds) < 1e-6:
+                break
+            if not low < cut < high or attempt > 12:
+                cut = 0.0 if low < 0 else min(top, (low + high) / 2, 4 * low + 4 * sigma)
+                if cut in (low, high):
+                    break
+    return cut
+
+
 @jit(bare=True, fast=True)
 def decide(
     rows: Rows, components: Array, results: Array, y: Array, mixed: Array, cuts: Array, out: NDArray[np.bool_]
@@ -106,48 +179,11 @@ def decide(
 
     The roots go into `cuts`; NaN means that the replicate is undecided.
     """
-    end, held = 0, mixed[SLICES * SIZE :]
+    end = 0
     for r in range(len(y)):
-        first, end, top = end, int(results[r, END]), results[r, LARGEST]
-        mode = first
-        for k in range(first, end):
-            mode = k if components[k, SHARE] > components[mode, SHARE] else mode
-        sigma = 1 / components[mode, SCALE] if end > first else math.nan
-        # The secant method on the log odds against y², which are nearly linear, kept within a bracket.
-        low, high, cut, previous, previous_odds = -1.0, math.inf, min(3.2 * sigma, top), 0.0, 0.0
-        for attempt in range(200 if end > first else 0):
-            start, weight, s = first, 0.0, 0
-            while start < end:
-                cell, t = locate(cut * components[start, SCALE])
-                block = np.int64(cell) // BLOCK
-                if attempt == 0:
-                    held[2 * s], held[2 * s + 1] = -1, slice_end(components, start, end)
-                stop = int(held[2 * s + 1])
-                if held[2 * s] != block:
-                    _mix(rows, components, start, stop, WEIGHT, block, mixed, s * SIZE)
-                    held[2 * s] = block
-                weight += polynomial(mixed, np.uint64(s * SIZE + (np.int64(cell) - block * BLOCK) * TERMS), t)
-                start, s = stop, s + 1
-            if math.isnan(weight):
-                cut = math.nan
-                break
-            low, high = (low, cut) if weight > 0.5 else (cut, high)
-            if high == 0 or low == top:
-                cut = low
-                break
-            odds = math.log(max(weight, 1e-300) / max(1 - weight, 1e-16))
-            run = (
-                (cut - previous) * (cut + previous) / (odds - previous_odds) if attempt else 2 * sigma * sigma
-            )
-            previous, previous_odds = cut, odds
-            cut = min(math.sqrt(max(cut * cut - odds * run, 0.0)), top, 2 * cut + 4 * sigma)
-            if abs(cut - previous) < 1e-9 * previous and abs(odds) < 1e-6:
-                break
-            if not low < cut < high or attempt > 12:
-                cut = 0.0 if low < 0 else min(top, (low + high) / 2, 4 * low + 4 * sigma)
-                if cut in (low, high):
-                    break
-        cuts[r] = cut if end > first else math.nan
-        values, rejected = y[r], out[r]
+        first, end, values, rejected = end, int(results[r, END]), y[r], out[r]
+        cut = cuts[r] = (
+            _cut(rows, components[first:end], results[r, LARGEST], mixed) if end > first else math.nan
+        )
         for i in range(values.size):
             rejected[i] = abs(values[i]) > cut

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcframe.jit import jit
+from mcframe.shrinkage.arrays import aligned_zeros
 from mcframe.shrinkage.family import Array, Family
 from mcframe.shrinkage.hyperpriors import Hyperprior
 from mcframe.shrinkage.quadrature import cells, local
@@ -56,8 +57,8 @@ class Table:
             np.zeros((_ROWS, 2)),
             np.zeros((_ROWS, 2), np.int64),
             np.zeros((_ROWS, 5, BEYOND + 1)),
-            np.zeros((_ROWS, CELLS * MOMENTS)),
-            np.zeros((_ROWS, 4, CELLS * TERMS)),
+            aligned_zeros(_ROWS, CELLS * MOMENTS),
+            aligned_zeros(_ROWS, 4, CELLS * TERMS),
             np.zeros(1),
         )
 

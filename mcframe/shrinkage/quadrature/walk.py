@@ -28,6 +28,19 @@ def _peak_bound(logs: Array, k: int) -> float:
     return logs[k] + max(left, right) if min(left, right) >= 0 else logs[k]
 
 
+@jit(inline=True, bare=True, fast=True)
+def _foreseen(terms: Array, n: int, total: float, at_three: float) -> float:
+    """Return the trapezoid rule's error if the spectrum falls on as it does from a period of 3 nodes to 2.5.
+
+    For a bump that is nearly normal this is far below the cube of the ripple, and still above the truth.
+    """
+    turn, last, before = 2 * math.cos(2 * math.pi / 2.5), 0.0, 0.0
+    for k in range(n):  # Goertzel's recurrence
+        last, before = terms[k] - before + turn * last, last
+    amplitude = math.sqrt(max(last * last + before * before - turn * last * before, 0.0)) / total
+    return amplitude * (amplitude / at_three) ** 9
+
+
 @jit(inline=True, bare=True)
 def integrate(
     f: Callable[..., float],
@@ -41,7 +54,8 @@ def integrate(
 
     `scan` is the first lattice (lowest, highest, step), which grows until both ends are negligible, and the
     widest step that resolves whatever is then averaged over the nodes. Less is asked of an integral that
-    falls short of the log of another, `rival`, to which it will be added.
+    falls short of the log of another, `rival`, to which it will be added. Given a rival, the error is one of many
+    that partly cancel, and is estimated rather than bounded.
     Return the number of nodes and the log of the integral. The nodes are left in work[0], and their shares
     in work[1]. The integral is NaN if the nodes run out before it has converged.
     """
@@ -87,8 +101,13 @@ def integrate(
             sum0, sum1, sum2 = 0.0, 0.0, 0.0
             for k in range(n):
                 sum0, sum1, sum2 = sum1, sum2, sum0 + old_logs[k]
-            if final or ripple(sum0, sum1, sum2) < 1.5 * math.exp((reference - best - digits) / 3):
-                total = sum0 + sum1 + sum2
+            total, at_three = sum0 + sum1 + sum2, ripple(sum0, sum1, sum2)
+            allowed = math.exp(reference - best - digits)
+            if (
+                final
+                or at_three**3 < 3.375 * allowed
+                or (rival > -math.inf and _foreseen(old_logs, n, total, at_three) < 2 * allowed)
+            ):
                 for k in range(n):
                     logs[k] = old_logs[k] * (1 / total)
                 return n, best + math.log(total * step)
@@ -108,6 +127,16 @@ def integrate(
                 if math.isnan(value):
                     return 0, math.nan
                 xs[k + added], logs[k + added], best = x, value, max(best, value)
+
+
+@jit(inline=True, bare=True)
+def only_peak(work: Array, n: int) -> tuple[float, float]:
+    """Return where the n nodes that `integrate` left peak, and their step there; NaN unless they peak once."""
+    xs, shares, peaks, top = work[0], work[1], 0, 0
+    for k in range(1, n - 1):
+        rises = (shares[k] > shares[k - 1]) & (shares[k] >= shares[k + 1])
+        peaks, top = peaks + rises, k if rises else top
+    return (xs[top], xs[top + 1] - xs[top]) if peaks == 1 else (math.nan, math.nan)
 
 
 @jit(inline=True, bare=True)

@@ -1,0 +1,201 @@
+"""Integrate over sigma under Jeffreys' prior. Each sigma's integral over the global parameter is a slice."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcframe.jit import jit
+from mcframe.shrinkage.family import Array
+from mcframe.shrinkage.quadrature import likelihood, walk
+from mcframe.shrinkage.quadrature.likelihood import (
+    END,
+    ESTIMATE,
+    EVIDENCE,
+    LARGEST,
+    LARGEST_Z,
+    MOST_COMPONENTS,
+    SCALE,
+    SHARE,
+    Batch,
+    Work,
+    X,
+)
+from mcframe.shrinkage.quadrature.simd import exp
+from mcframe.shrinkage.quadrature.summaries import SLICES
+from mcframe.shrinkage.quadrature.table import Rows
+
+_DIGITS, _LEAST_SHARE = math.log(2e6), 1e-9
+_STRETCH, _SCAN, _WIDEST, _FINEST = 0.3, 0.5, 0.125, 2.0**-12
+_AT, _LOG_SCALE, _VALUE, _STOP, _PEAK, _STEP = range(6)
+"""Of a slice: sigma's coordinate; log(1 / sigma); its log density; the end of its components; and where its
+own lattice peaks, or NaN if it does so twice, with that lattice's step.
+"""
+_COUNT, _BEST = range(2)
+
+
+class Sigmas(NamedTuple):
+    """Scratch space."""
+
+    lattice: Array
+    slices: Array  # in the order in which they were made, after one that is NaN but for its `_STOP`
+    progress: Array  # the number of slices, and the largest of their values
+
+
+def new_sigmas() -> Sigmas:
+    """Allocate scratch space."""
+    return Sigmas(np.empty((4, walk.NODES)), np.full((6, SLICES + 1), np.nan), np.empty(2))
+
+
+class _Joint(NamedTuple):
+    rows: Rows
+    work: Work
+    sigmas: Sigmas
+    y: Array
+    top: float
+    replicate: int
+    log_centre: float
+    tabulated: bool
+    fixed: float
+    power: float
+
+
+def log_sigma(log_centre: float, x: Array) -> Array:
+    """Return log sigma on its lattice, which is fine near the centre and reaches far along a ridge."""
+    return log_centre + _STRETCH * np.sinh(x)
+
+
+def sigma_coordinate(log_centre: float, log_sigma: Array) -> Array:
+    """Invert `log_sigma`."""
+    return np.arcsinh((log_sigma - log_centre) / _STRETCH)
+
+
+@jit(inline=True, bare=True)
+def _neighbours(places: Array, count: int, x: float) -> tuple[int, int]:
+    """Return the nearest slice at or below x, and the nearest above it; 0 stands for none."""
+    left, right, below, above = 0, 0, -math.inf, math.inf
+    for k in range(1, count):
+        if below < places[k] <= x:
+            left, below = k, places[k]
+        if x < places[k] < above:
+            right, above = k, places[k]
+    return left, right
+
+
+@jit(inline=True, bare=True)
+def _scan(
+    slices: Array, left: int, right: int, log_scale: float, z: float
+) -> tuple[float, float, float, float]:
+    """Return where a slice's walk starts: at the one peak that its close neighbours share, or everywhere."""
+    span = slices[_LOG_SCALE, right] - slices[_LOG_SCALE, left]
+    shift = slices[_PEAK, right] - slices[_PEAK, left]  # along a ridge, tau moves as 1 / sigma does
+    if slices[_AT, right] - slices[_AT, left] <= _SCAN and abs(shift) <= abs(span) + 2:
+        step = max(slices[_STEP, left], slices[_STEP, right])
+        peak = slices[_PEAK, left] + shift * (log_scale - slices[_LOG_SCALE, left]) / span
+        start = np.ceil(peak / step) * step
+        return start, start, step, likelihood.WIDEST
+    high = likelihood.top_node(z)
+    return high - 8, high, 2.0, likelihood.WIDEST
+
+
+@jit(inline=True, bare=True)
+def _slice(joint: _Joint, x: float, floor: float) -> float:
+    """Return the log density of sigma's coordinate, and append that sigma's components if it is new."""
+    work, (_, slices, progress) = joint.work, joint.sigmas
+    count = int(progress[_COUNT])
+    left, right = _neighbours(slices[_AT], count, x)
+    if slices[_AT, left] == x:
+        return slices[_VALUE, left]
+    growth = math.exp(x)
+    log_scale = -joint.log_centre - _STRETCH / 2 * (growth - 1 / growth)
+    scale = math.exp(log_scale)
+    if count > SLICES or not 1 / LARGEST_Z < joint.top * scale <= LARGEST_Z:
+        return math.nan
+    data = likelihood.power_sums(
+        joint.rows, work, work.moments, joint.y, joint.top, joint.replicate, scale, joint.tabulated
+    )
+    # p(sigma²) = 1 / sigma², times the two changes of variable
+    jacobian = (joint.y.size - joint.power) * log_scale + math.log(_STRETCH * (growth + 1 / growth))
+    scan = _scan(slices, left, right, log_scale, joint.top * scale)
+    n, evidence = likelihood.given_sigma(data, work, joint.fixed, scan, _DIGITS, progress[_BEST] - jacobian)
+    value, stop = evidence + jacobian, int(slices[_STOP, count - 1])
+    if value > floor - 8 and stop + n < len(work.components):
+        stop, progress[_BEST] = likelihood.keep(work, n, stop, scale), max(progress[_BEST], value)
+    elif not value <= floor:
+        return math.nan
+    slices[_AT, count], slices[_LOG_SCALE, count], slices[_VALUE, count] = x, log_scale, value
+    slices[_PEAK, count], slices[_STEP, count] = walk.only_peak(work.inner, n)
+    slices[_STOP, count], progress[_COUNT] = stop, count + 1
+    return value
+
+
+@jit(inline=True, bare=True, fast=True)
+def _too_coarse(lattice: Array, n: int) -> bool:
+    """Say whether there is mass where the stretched nodes are too far apart in log sigma.
+
+    A normal density is bounded within π/4 of real log sigma, so a step h leaves an error of about a tenth of
+    exp(−π² / 2h). That can hide from the walk under a smooth bump, since it need not show at longer periods.
+    """
+    xs, shares, total = lattice[0], lattice[1], 0.0
+    for k in range(1, n - 1):
+        growth = exp(xs[k])
+        step = _STRETCH / 2 * (growth + 1 / growth) * min(xs[k] - xs[k - 1], xs[k + 1] - xs[k])
+        total += shares[k] * exp(-(math.pi**2) / 2 / step)
+    return total > 5e-5
+
+
+@jit(inline=True, bare=True)
+def _walk(joint: _Joint, low: float, high: float) -> float:
+    """Make the slices, from a scan between two values of sigma's coordinate, and return the log evidence."""
+    widest, lattice = _WIDEST, joint.sigmas.lattice
+    _slice(joint, 0.0, -math.inf)  # a rival for the others
+    while widest > _FINEST:
+        n, evidence = walk.integrate(_slice, joint, lattice, (low, high, _SCAN, widest), _DIGITS, -math.inf)
+        if not _too_coarse(lattice, n):
+            return evidence
+        widest /= 2
+    return math.nan
+
+
+@jit(inline=True, bare=True)
+def _weigh(components: Array, sigmas: Sigmas) -> int:
+    """Turn shares of a slice into shares of the whole, drop the negligible, and return the new end."""
+    _, slices, progress = sigmas
+    first = end = int(slices[_STOP, 0])
+    total = 0.0
+    for s in range(1, int(progress[_COUNT])):
+        factor = math.exp(slices[_VALUE, s] - progress[_BEST])
+        for k in range(int(slices[_STOP, s - 1]), int(slices[_STOP, s])):
+            share = components[k, SHARE] * factor
+            if share > _LEAST_SHARE:
+                components[end, X], components[end, SCALE] = components[k, X], components[k, SCALE]
+                components[end, SHARE], total, end = share, total + share, end + 1
+    for k in range(first, end):
+        components[k, SHARE] *= 1 / total
+    return end
+
+
+@jit(bare=True)
+def integrate(
+    rows: Rows, work: Work, batch: Batch, given: tuple[Sigmas, float, float], out: Array, r: int
+) -> int:
+    """Like `likelihood.known_sigma`, over sigma too. `given` ends in `fixed`, and a power of sigma to weigh by."""
+    end, y, (sigmas, fixed, power) = 0, batch.y, given
+    while r < len(y) and end + MOST_COMPONENTS <= len(work.components):
+        top = out[r, LARGEST] = likelihood.largest(y[r])
+        if 0 < top < math.inf:
+            total, count, least = 0.0, 0, top
+            for value in y[r]:
+                if value != 0:
+                    total, count, least = total + math.log(abs(value)), count + 1, min(least, abs(value))
+            log_centre = out[r, ESTIMATE] = total / count + 0.5  # pure noise has log sigma = the mean + 0.64
+            # Modes lie among the data's magnitudes. The least of m noise terms is near sigma / m.
+            low = math.asinh(min(math.log(least * count) - log_centre, 0) / _STRETCH)
+            high = math.asinh((math.log(top) - 1 - log_centre) / _STRETCH)
+            sigmas.slices[_STOP, 0], sigmas.progress[_COUNT], sigmas.progress[_BEST] = end, 1, -math.inf
+            joint = _Joint(rows, work, sigmas, y[r], top, r, log_centre, batch.tabulated, fixed, power)
+            evidence = _walk(joint, np.floor(low), max(np.ceil(high), 0.0))
+            if evidence == evidence:
+                end, out[r, EVIDENCE] = _weigh(work.components, sigmas), evidence
+        out[r, END], r = end, r + 1
+    return r
