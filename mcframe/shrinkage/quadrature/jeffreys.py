@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcframe.jit import jit
+from mcframe.shrinkage import elementary
 from mcframe.shrinkage.family import Array
 from mcframe.shrinkage.quadrature import likelihood, walk
 from mcframe.shrinkage.quadrature.likelihood import (
@@ -26,10 +27,10 @@ from mcframe.shrinkage.quadrature.summaries import SLICES
 from mcframe.shrinkage.quadrature.table import Rows
 
 _DIGITS, _LEAST_SHARE = math.log(2e6), 1e-9
-_STRETCH, _SCAN, _WIDEST, _FINEST = 0.3, 0.5, 0.125, 2.0**-12
-_AT, _LOG_SCALE, _VALUE, _STOP, _PEAK, _STEP = range(6)
-"""Of a slice: sigma's coordinate; log(1 / sigma); its log density; the end of its components; and where its
-own lattice peaks, or NaN if it does so twice, with that lattice's step.
+_STRETCH, _SCAN, _WIDEST, _FINEST = 0.5, 0.5, 0.125, 2.0**-12
+_AT, _BELOW, _LOG_SCALE, _VALUE, _STOP, _PEAK, _STEP = range(7)
+"""Of a slice: sigma's coordinate; the next slice below it, or 0; log(1 / sigma); its log density; the end of
+its components; and what `walk.only_peak` says of it.
 """
 _COUNT, _BEST = range(2)
 
@@ -38,13 +39,13 @@ class Sigmas(NamedTuple):
     """Scratch space."""
 
     lattice: Array
-    slices: Array  # in the order in which they were made, after one that is NaN but for its `_STOP`
+    slices: Array  # in the order in which they were made, from 1; the 0th stands for both ends
     progress: Array  # the number of slices, and the largest of their values
 
 
 def new_sigmas() -> Sigmas:
     """Allocate scratch space."""
-    return Sigmas(np.empty((4, walk.NODES)), np.full((6, SLICES + 1), np.nan), np.empty(2))
+    return Sigmas(np.empty((4, walk.NODES)), np.full((7, SLICES + 1), np.nan), np.empty(2))
 
 
 class _Joint(NamedTuple):
@@ -71,14 +72,12 @@ def sigma_coordinate(log_centre: float, log_sigma: Array) -> Array:
 
 
 @jit(inline=True, bare=True)
-def _neighbours(places: Array, count: int, x: float) -> tuple[int, int]:
+def _neighbours(slices: Array, latest: int, x: float) -> tuple[int, int]:
     """Return the nearest slice at or below x, and the nearest above it; 0 stands for none."""
-    left, right, below, above = 0, 0, -math.inf, math.inf
-    for k in range(1, count):
-        if below < places[k] <= x:
-            left, below = k, places[k]
-        if x < places[k] < above:
-            right, above = k, places[k]
+    right = latest if slices[_AT, latest] > x else 0  # a walk works downward
+    left = int(slices[_BELOW, right])
+    while slices[_AT, left] > x:
+        right, left = left, int(slices[_BELOW, left])
     return left, right
 
 
@@ -103,7 +102,7 @@ def _slice(joint: _Joint, x: float, floor: float) -> float:
     """Return the log density of sigma's coordinate, and append that sigma's components if it is new."""
     work, (_, slices, progress) = joint.work, joint.sigmas
     count = int(progress[_COUNT])
-    left, right = _neighbours(slices[_AT], count, x)
+    left, right = _neighbours(slices, count - 1, x)
     if slices[_AT, left] == x:
         return slices[_VALUE, left]
     growth = math.exp(x)
@@ -125,6 +124,7 @@ def _slice(joint: _Joint, x: float, floor: float) -> float:
         return math.nan
     slices[_AT, count], slices[_LOG_SCALE, count], slices[_VALUE, count] = x, log_scale, value
     slices[_PEAK, count], slices[_STEP, count] = walk.only_peak(work.inner, n)
+    slices[_BELOW, count], slices[_BELOW, right] = left, count
     slices[_STOP, count], progress[_COUNT] = stop, count + 1
     return value
 
@@ -175,26 +175,35 @@ def _weigh(components: Array, sigmas: Sigmas) -> int:
     return end
 
 
+@jit(inline=True, bare=True, fast=True)
+def _magnitudes(y: Array) -> tuple[float, float]:
+    """Return the mean of log |y|, and the log of the least |y| times their number, leaving out zeros."""
+    total, count, least = 0.0, 0, np.float64(math.inf).view(np.int64)
+    for i in range(y.size):
+        size = abs(y[i])
+        total, count = total + elementary.log(size if size > 0 else 1.0), count + (size > 0)
+        least = min(least, np.float64(size if size > 0 else math.inf).view(np.int64))
+    return total / count, math.log(np.int64(least).view(np.float64) * count)
+
+
 @jit(bare=True)
 def integrate(
     rows: Rows, work: Work, batch: Batch, given: tuple[Sigmas, float, float], out: Array, r: int
 ) -> int:
-    """Like `likelihood.known_sigma`, over sigma too. `given` ends in `fixed`, and a power of sigma to weigh by."""
+    """Like `known_sigma`, over sigma too. `given` ends in `fixed`, and a power of sigma to weigh by."""
     end, y, (sigmas, fixed, power) = 0, batch.y, given
     while r < len(y) and end + MOST_COMPONENTS <= len(work.components):
         top = out[r, LARGEST] = likelihood.largest(y[r])
         if 0 < top < math.inf:
-            total, count, least = 0.0, 0, top
-            for value in y[r]:
-                if value != 0:
-                    total, count, least = total + math.log(abs(value)), count + 1, min(least, abs(value))
-            log_centre = out[r, ESTIMATE] = total / count + 0.5  # pure noise has log sigma = the mean + 0.64
+            mean, least = _magnitudes(y[r])
+            log_centre = out[r, ESTIMATE] = mean + 0.5  # pure noise has log sigma = the mean + 0.64
             # Modes lie among the data's magnitudes. The least of m noise terms is near sigma / m.
-            low = math.asinh(min(math.log(least * count) - log_centre, 0) / _STRETCH)
-            high = math.asinh((math.log(top) - 1 - log_centre) / _STRETCH)
-            sigmas.slices[_STOP, 0], sigmas.progress[_COUNT], sigmas.progress[_BEST] = end, 1, -math.inf
+            low = math.asinh(min(least - log_centre, 0) / _STRETCH)
+            high = math.asinh(max(math.log(top) - 1 - log_centre, 0) / _STRETCH)
+            sigmas.slices[_STOP, 0], sigmas.slices[_BELOW, 0] = end, 0
+            sigmas.progress[_COUNT], sigmas.progress[_BEST] = 1, -math.inf
             joint = _Joint(rows, work, sigmas, y[r], top, r, log_centre, batch.tabulated, fixed, power)
-            evidence = _walk(joint, np.floor(low), max(np.ceil(high), 0.0))
+            evidence = _walk(joint, np.floor(low), np.ceil(high))
             if evidence == evidence:
                 end, out[r, EVIDENCE] = _weigh(work.components, sigmas), evidence
         out[r, END], r = end, r + 1

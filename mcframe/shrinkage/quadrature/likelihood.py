@@ -98,21 +98,20 @@ def power_sums(
     if moments[-1] != scale:
         for k in range((last // BLOCK + 1) * BLOCK * MOMENTS):
             moments[k] = 0.0
-        for start in range(0, y.size, _RUN):
-            run = y[
-                start : start + _RUN
-            ]  # in two passes, so that no load waits for an earlier store's address
+        for start in range(0, y.size, _RUN):  # in two passes: in one, each sum waits for its address
+            run = y[start : start + _RUN]
             for i in range(run.size):
                 work.cells[i], work.places[i] = locate(abs(run[i]) * scale)
             for i in range(run.size):
                 add_powers(moments, work.cells[i] * np.uint64(MOMENTS), work.places[i])
-    blocks, first = 0, last
-    for cell in range(last, -1, -1):
-        occupied = moments[cell * MOMENTS] > 0
-        blocks |= np.int64(occupied) << (cell // BLOCK)
-        first = cell if occupied else first
-    stop = min(last // BLOCK + 1, BEYOND) * BLOCK * MOMENTS
-    return _Data(rows, moments, replicate, scale, blocks, min(first // BLOCK * BLOCK * MOMENTS, stop), stop)
+    blocks, first, size = 0, 0, BLOCK * MOMENTS
+    for block in range(last // BLOCK, -1, -1):
+        count = 0.0
+        for cell in range(BLOCK):
+            count += moments[np.uint64(block * size + cell * MOMENTS)]
+        blocks, first = blocks | np.int64(count > 0) << block, block if count > 0 else first
+    stop = min(last // BLOCK + 1, BEYOND) * size
+    return _Data(rows, moments, replicate, scale, blocks, min(first * size, stop), stop)
 
 
 @jit(inline=True, bare=True, fast=True)

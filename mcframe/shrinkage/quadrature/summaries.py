@@ -27,7 +27,7 @@ ROUNDING = 4e-15
 
 _CELL, _STOP, _TOTAL = range(TERMS, TERMS + 3)  # what is held of a slice, after its polynomial
 _HELD = TERMS + 4
-_MANY, _HEAVY = 128, 0.02
+_MANY = 128
 
 
 def new_buffer() -> Array:
@@ -45,23 +45,17 @@ def slice_end(components: Array, start: int, end: int) -> int:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _mix(
-    rows: Rows, components: Array, summary: int, cell: int, least: float, mixed: Array, size: int
-) -> float:
-    """Put in `mixed` `size` coefficients from `cell` on, summed over the components whose share is `least`
-    or more. Return the sum of those shares.
-    """
+def _mix(rows: Rows, components: Array, summary: int, cell: int, mixed: Array, size: int) -> float:
+    """Sum `size` coefficients from `cell` on into `mixed`, and return the sum of the shares."""
     for j in range(size):
         mixed[j] = 0.0
     block, error, total = cell // BLOCK, 0.0, 0.0
     for k in range(len(components) if block < BEYOND else 0):
-        share = components[k, SHARE]
-        if abs(share) >= least:
-            row = find_row(rows, components[k, X], 1 << block)
-            source = rows.summary[row, summary][cell * TERMS :]
-            for j in range(0, size, 4):
-                add_four(mixed, source, j, share)
-            error, total = error + abs(share) * rows.error[row, summary, block], total + share
+        row, share = find_row(rows, components[k, X], 1 << block), components[k, SHARE]
+        source = rows.summary[row, summary][cell * TERMS :]
+        for j in range(0, size, 4):
+            add_four(mixed, source, j, share)
+        error, total = error + abs(share) * rows.error[row, summary, block], total + share
     if block == BEYOND or error > TOLERANCE * (total + 0.05):
         for j in range(size):
             mixed[j] = math.nan
@@ -82,9 +76,7 @@ def average(
                 cell, t = locate(abs(values[i]) * scale)
                 block = np.int64(cell) // BLOCK
                 if not ready >> block & 1:
-                    _mix(
-                        rows, components[start:stop], summary, block * BLOCK, 0.0, mixed[block * SIZE :], SIZE
-                    )
+                    _mix(rows, components[start:stop], summary, block * BLOCK, mixed[block * SIZE :], SIZE)
                     ready, check = ready | 1 << block, check + mixed[block * SIZE]
                 sums[i] += polynomial(mixed, cell * np.uint64(TERMS), t)
             start = stop
@@ -113,17 +105,16 @@ def spread(rows: Rows, components: Array, results: Array, y: Array, shrinkage: A
 
 
 @jit(inline=True, bare=True, fast=True)
-def _weight(rows: Rows, components: Array, least: float, size: float, mixed: Array) -> float:
+def _weight(rows: Rows, components: Array, rough: int, size: float, mixed: Array) -> float:
     """Return the weight at |y| = `size`. A slice's polynomial is held for as long as it stays in its cell."""
     start, at, weight, total = 0, 0, 0.0, 0.0
     while start < len(components):
         held = mixed[at:]
         (cell, t), stop = locate(size * components[start, SCALE]), int(held[_STOP])
         if held[_CELL] != cell:
-            held[_CELL], held[_TOTAL] = (
-                cell,
-                _mix(rows, components[start:stop], WEIGHT, np.int64(cell), least, held, TERMS),
-            )
+            middle = (start + stop) // 2
+            part = components[middle : middle + 1] if rough else components[start:stop]
+            held[_CELL], held[_TOTAL] = cell, _mix(rows, part, WEIGHT, np.int64(cell), held, TERMS)
         weight, total = weight + polynomial(held, np.uint64(0), t), total + held[_TOTAL]
         start, at = stop, at + _HELD
     return weight / total
@@ -134,14 +125,13 @@ def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
     """Return the |y| at which the weight is 1/2, or else `top` or −1; NaN if the table cannot tell.
 
     This is the secant method on the log odds against y², which are nearly linear, kept within a bracket.
-    Among many components, the heavy ones alone find where to start.
+    Among many components, the middle one of each slice first finds the root roughly.
     """
-    start, end, mode, largest = 0, 0, 0, 0.0
+    start, end, mode = 0, 0, 0
     while start < len(components):
         stop = slice_end(components, start, len(components))
-        middle = components[(start + stop) // 2, SHARE]
-        if middle > largest:
-            mode, largest = start, middle
+        middle = (start + stop) // 2
+        mode = middle if components[middle, SHARE] > components[mode, SHARE] else mode
         mixed[end + _STOP], start, end = stop, stop, end + _HELD
     sigma = 1 / components[mode, SCALE]
     cut, run = min(3.2 * sigma, top), 2 * sigma * sigma
@@ -150,7 +140,7 @@ def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
             mixed[at + _CELL] = -1
         low, high, cut, previous, previous_odds = -1.0, math.inf, max(cut, 0.0), 0.0, 0.0
         for attempt in range(200):
-            weight = _weight(rows, components, rough * _HEAVY * largest, cut, mixed)
+            weight = _weight(rows, components, rough, cut, mixed)
             if math.isnan(weight):
                 return math.nan
             low, high = (low, cut) if weight > 0.5 else (cut, high)
