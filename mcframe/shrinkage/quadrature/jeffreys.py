@@ -145,12 +145,12 @@ def _too_coarse(lattice: Array, n: int) -> bool:
 
 
 @jit(inline=True, bare=True)
-def _walk(joint: _Joint, low: float, high: float) -> float:
-    """Make the slices, from a scan between two values of sigma's coordinate, and return the log evidence."""
+def _walk(joint: _Joint, low: float, high: float, step: float) -> float:
+    """Make the slices, from a scan of sigma's coordinate, and return the log evidence."""
     widest, lattice = _WIDEST, joint.sigmas.lattice
     _slice(joint, 0.0, -math.inf)  # a rival for the others
     while widest > _FINEST:
-        n, evidence = walk.integrate(_slice, joint, lattice, (low, high, _SCAN, widest), _DIGITS, -math.inf)
+        n, evidence = walk.integrate(_slice, joint, lattice, (low, high, step, widest), _DIGITS, -math.inf)
         if not _too_coarse(lattice, n):
             return evidence
         widest /= 2
@@ -176,14 +176,22 @@ def _weigh(components: Array, sigmas: Sigmas) -> int:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _magnitudes(y: Array) -> tuple[float, float]:
-    """Return the mean of log |y|, and the log of the least |y| times their number, leaving out zeros."""
-    total, count, least = 0.0, 0, np.float64(math.inf).view(np.int64)
+def _survey(y: Array, top: float) -> tuple[float, float, float, float]:
+    """Return the centre of log sigma's lattice, and the ends and the step of its scan."""
+    logs, squares, count, least = 0.0, 0.0, 0, np.float64(top).view(np.int64)
     for i in range(y.size):
         size = abs(y[i])
-        total, count = total + elementary.log(size if size > 0 else 1.0), count + (size > 0)
-        least = min(least, np.float64(size if size > 0 else math.inf).view(np.int64))
-    return total / count, math.log(np.int64(least).view(np.float64) * count)
+        logs, count = logs + elementary.log(size if size > 0 else 1.0), count + (size > 0)
+        squares += (size / top) ** 2
+        least = min(least, np.float64(size if size > 0 else top).view(np.int64))
+    centre = logs / count + 0.5  # pure noise has log sigma = the mean + 0.64
+    # Modes lie among the data's magnitudes. The narrowest takes all for noise, with their root mean square.
+    low = math.asinh((math.log(np.int64(least).view(np.float64)) - centre) / _STRETCH)
+    high = math.asinh(max(math.log(top) - 1 - centre, 0) / _STRETCH)
+    step, stretch = _SCAN, math.hypot(_STRETCH, math.log(top) + math.log(squares / count) / 2 - centre)
+    while step * stretch > 0.6 and step > _WIDEST:
+        step /= 2
+    return centre, np.floor(low / step) * step, np.ceil(high / step) * step, step
 
 
 @jit(bare=True)
@@ -195,15 +203,12 @@ def integrate(
     while r < len(y) and end + MOST_COMPONENTS <= len(work.components):
         top = out[r, LARGEST] = likelihood.largest(y[r])
         if 0 < top < math.inf:
-            mean, least = _magnitudes(y[r])
-            log_centre = out[r, ESTIMATE] = mean + 0.5  # pure noise has log sigma = the mean + 0.64
-            # Modes lie among the data's magnitudes. The least of m noise terms is near sigma / m.
-            low = math.asinh(min(least - log_centre, 0) / _STRETCH)
-            high = math.asinh(max(math.log(top) - 1 - log_centre, 0) / _STRETCH)
+            log_centre, low, high, step = _survey(y[r], top)
+            out[r, ESTIMATE] = log_centre
             sigmas.slices[_STOP, 0], sigmas.slices[_BELOW, 0] = end, 0
             sigmas.progress[_COUNT], sigmas.progress[_BEST] = 1, -math.inf
             joint = _Joint(rows, work, sigmas, y[r], top, r, log_centre, batch.tabulated, fixed, power)
-            evidence = _walk(joint, np.floor(low), np.ceil(high))
+            evidence = _walk(joint, low, high, step)
             if evidence == evidence:
                 end, out[r, EVIDENCE] = _weigh(work.components, sigmas), evidence
         out[r, END], r = end, r + 1

@@ -22,10 +22,10 @@ _POINTS = 8
 
 
 @jit(inline=True, bare=True)
-def _peak_bound(logs: Array, k: int) -> float:
-    """Bound a concave function around the inner node k if that is a peak, or else return its value."""
+def _rise(logs: Array, k: int) -> float:
+    """Return how far a concave function could rise around the inner node k: 0 unless that is a peak."""
     left, right = logs[k] - logs[k - 1], logs[k] - logs[k + 1]
-    return logs[k] + max(left, right) if min(left, right) >= 0 else logs[k]
+    return max(left, right) if min(left, right) >= 0 else 0.0
 
 
 @jit(inline=True, bare=True, fast=True)
@@ -54,8 +54,9 @@ def integrate(
 
     `scan` is the first lattice (lowest, highest, step), which grows until both ends are negligible, and the
     widest step that resolves whatever is then averaged over the nodes. Less is asked of an integral that
-    falls short of the log of another, `rival`, to which it will be added. Given a rival, the error is one of many
-    that partly cancel, and is estimated rather than bounded.
+    falls short of the log of another, `rival`, to which it will be added. Its error is then one of many that
+    partly cancel, and is estimated rather than bounded.
+
     Return the number of nodes and the log of the integral. The nodes are left in work[0], and their shares
     in work[1]. The integral is NaN if the nodes run out before it has converged.
     """
@@ -85,10 +86,11 @@ def integrate(
         floor, smooth, matters = reference - depth, step <= widest, 0
         old_xs[0], old_xs[n - 1] = 0.0, 0.0  # marks the nodes around which to refine
         for k in range(1, n - 1):
-            # A narrow peak may hide between two low nodes. Even a negligible integral finds its own peak, or
-            # it would ripple as that moves over the nodes, and a walk over such integrals would chase that.
-            height = _peak_bound(logs, k) - min(floor, best - _OWN_DEPTH)
-            old_xs[k] = height > 0
+            # Even a negligible integral finds its own peak, or it would ripple as that moves over the nodes,
+            # and a walk over such integrals would chase that.
+            rise = _rise(logs, k)
+            height = logs[k] + rise - min(floor, best - _OWN_DEPTH)
+            old_xs[k] = (height > 0) | (rise > 1)  # beside a sharp peak, however low, a high one may hide
             matters += int(old_xs[k])
             # A bump of curvature c, in steps, is integrated with a relative error of exp(−2π² / c).
             bend = abs(logs[k - 1] - 2 * logs[k] + logs[k + 1])
@@ -131,7 +133,7 @@ def integrate(
 
 @jit(inline=True, bare=True)
 def only_peak(work: Array, n: int) -> tuple[float, float]:
-    """Return where the n nodes that `integrate` left peak, and their step there; NaN unless they peak once."""
+    """Return the peak of the n nodes that `integrate` left, and their step there; NaN if they have two."""
     xs, shares, peaks, top = work[0], work[1], 0, 0
     for k in range(1, n - 1):
         rises = (shares[k] > shares[k - 1]) & (shares[k] >= shares[k + 1])
