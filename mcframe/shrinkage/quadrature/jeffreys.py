@@ -131,17 +131,19 @@ def _slice(joint: _Joint, x: float, floor: float) -> float:
 
 @jit(inline=True, bare=True, fast=True)
 def _too_coarse(lattice: Array, n: int) -> bool:
-    """Say whether there is mass where the stretched nodes are too far apart in log sigma.
+    """Look for the error of a weak, sharp feature, which can hide from the walk under a smooth bump.
 
-    A normal density is bounded within π/4 of real log sigma, so a step h leaves an error of about a tenth of
-    exp(−π² / 2h). That can hide from the walk under a smooth bump, since it need not show at longer periods.
+    It may show at a period of two nodes. It is also likely wherever the nodes of some mass lie far apart in
+    log sigma: a normal density is bounded only within π/4 of the real line, so a step h leaves about a tenth
+    of exp(−π² / 2h).
     """
-    xs, shares, total = lattice[0], lattice[1], 0.0
+    xs, shares, alternating, stretched = lattice[0], lattice[1], 0.0, 0.0
     for k in range(1, n - 1):
         growth = exp(xs[k])
         step = _STRETCH / 2 * (growth + 1 / growth) * min(xs[k] - xs[k - 1], xs[k + 1] - xs[k])
-        total += shares[k] * exp(-(math.pi**2) / 2 / step)
-    return total > 5e-5
+        alternating += shares[k] if k % 2 else -shares[k]
+        stretched += shares[k] * exp(-(math.pi**2) / 2 / step)
+    return alternating**2 > math.exp(-_DIGITS) or stretched > 5e-5
 
 
 @jit(inline=True, bare=True)
@@ -185,12 +187,15 @@ def _survey(y: Array, top: float) -> tuple[float, float, float, float]:
         squares += (size / top) ** 2
         least = min(least, np.float64(size if size > 0 else top).view(np.int64))
     centre = logs / count + 0.5  # pure noise has log sigma = the mean + 0.64
-    # Modes lie among the data's magnitudes. The narrowest takes all for noise, with their root mean square.
-    low = math.asinh((math.log(np.int64(least).view(np.float64)) - centre) / _STRETCH)
-    high = math.asinh(max(math.log(top) - 1 - centre, 0) / _STRETCH)
-    step, stretch = _SCAN, math.hypot(_STRETCH, math.log(top) + math.log(squares / count) / 2 - centre)
-    while step * stretch > 0.6 and step > _WIDEST:
+    # The narrowest mode takes all for noise, with their root mean square. The scan gets a node there.
+    noise, step = math.log(top) + math.log(squares / y.size) / 2, _SCAN
+    while step * math.hypot(_STRETCH, noise - centre) > 0.6 and step > _WIDEST:
         step /= 2
+    node = np.rint(math.asinh((noise - centre) / _STRETCH) / step) * step
+    centre += min(max(noise - _STRETCH * math.sinh(node) - centre, -0.3), 0.3)
+    # The others lie among the data's magnitudes.
+    low = math.asinh(min(math.log(np.int64(least).view(np.float64)) - centre, 0) / _STRETCH)
+    high = max(math.asinh((math.log(top) - 1 - centre) / _STRETCH), node + step, 0)
     return centre, np.floor(low / step) * step, np.ceil(high / step) * step, step
 
 
