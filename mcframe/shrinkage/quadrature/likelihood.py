@@ -4,14 +4,23 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mcframe.jit import jit
 from mcframe.shrinkage.arrays import aligned_zeros
 from mcframe.shrinkage.family import Array
 from mcframe.shrinkage.quadrature import walk
 from mcframe.shrinkage.quadrature.callback import ask
-from mcframe.shrinkage.quadrature.cells import BEYOND, BLOCK, CELLS, MOMENTS, locate
+from mcframe.shrinkage.quadrature.cells import (
+    BEYOND,
+    BLOCK,
+    CELLS,
+    MOMENTS,
+    RUN,
+    Located,
+    locate,
+    locate_run,
+    new_located,
+)
 from mcframe.shrinkage.quadrature.simd import add_powers
 from mcframe.shrinkage.quadrature.table import LIKELIHOOD, TOLERANCE, Rows, find_row, rough_blocks
 
@@ -26,15 +35,14 @@ MOST_COMPONENTS = 1 << 15
 WIDEST = 0.5
 """The step in x over which the posterior of theta changes smoothly."""
 
-_DIGITS, _LEAST_SHARE, _RUN = math.log(5e7), 1e-11, 256
+_DIGITS, _LEAST_SHARE = math.log(5e7), 1e-11
 
 
 class Work(NamedTuple):
     """Scratch space."""
 
     moments: Array
-    cells: NDArray[np.uint64]  # of a run of observations
-    places: Array
+    located: Located
     inner: Array
     components: Array
 
@@ -46,8 +54,9 @@ def new_moments(replicates: int) -> Array:
 
 def new_work() -> Work:
     """Allocate scratch space."""
-    run = np.empty(_RUN, np.uint64), aligned_zeros(_RUN)
-    return Work(new_moments(1)[0], *run, np.empty((4, walk.NODES)), np.empty((4 * MOST_COMPONENTS, 3)))
+    return Work(
+        new_moments(1)[0], new_located(), np.empty((4, walk.NODES)), np.empty((4 * MOST_COMPONENTS, 3))
+    )
 
 
 class Batch(NamedTuple):
@@ -98,12 +107,11 @@ def power_sums(
     if moments[-1] != scale:
         for k in range((last // BLOCK + 1) * BLOCK * MOMENTS):
             moments[k] = 0.0
-        for start in range(0, y.size, _RUN):  # in two passes: in one, each sum waits for its address
-            run = y[start : start + _RUN]
+        for start in range(0, y.size, RUN):
+            run, (cells, places) = y[start : start + RUN], work.located
+            locate_run(run, scale, work.located)
             for i in range(run.size):
-                work.cells[i], work.places[i] = locate(abs(run[i]) * scale)
-            for i in range(run.size):
-                add_powers(moments, work.cells[i] * np.uint64(MOMENTS), work.places[i])
+                add_powers(moments, cells[i] * np.uint64(MOMENTS), places[i])
     blocks, first, size = 0, 0, BLOCK * MOMENTS
     for block in range(last // BLOCK, -1, -1):
         count = 0.0

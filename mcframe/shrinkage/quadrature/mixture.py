@@ -34,7 +34,7 @@ NO_MOMENTS = likelihood.new_moments(0)
 
 class _Scratch(threading.local):
     def __init__(self) -> None:
-        self.work, self.mixed = likelihood.new_work(), summaries.new_buffer()
+        self.work, self.buffer = likelihood.new_work(), summaries.new_buffer()
         self.sigmas = jeffreys.new_sigmas()
 
 
@@ -209,7 +209,7 @@ class Mixture:
         if self.se is not None:
             return np.full(y.shape, np.nan), False
         out = np.zeros(y.shape)
-        return out, self._call(summaries.average, components, results, y, summary, _scratch.mixed, out)
+        return out, self._call(summaries.average, components, results, y, summary, _scratch.buffer, out)
 
     def _completed(self, out: Array, complete: bool, direct: Callable[[int, Any], Array]) -> Array:
         if not complete:
@@ -302,7 +302,7 @@ class Mixture:
         if self.se is not None:
             return self.weight > 0.5
         cuts, reject = np.empty(len(self.y)), np.empty(self.y.shape, dtype=bool)
-        self._call(summaries.decide, self.components, self.results, self.y, _scratch.mixed, cuts, reject)
+        self._call(summaries.decide, self.components, self.results, self.y, _scratch.buffer, cuts, reject)
         if math.isnan(cuts.sum()):
             undecided = np.isnan(cuts)
             reject[undecided] = self.weight[undecided] > 0.5

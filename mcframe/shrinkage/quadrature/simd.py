@@ -62,17 +62,15 @@ def _repeat(builder: Any, value: Any) -> Any:
 
 
 @intrinsic
-def add_four(typing_context: Any, sums: Any, terms: Any, at: Any, factor: Any) -> Any:
-    """Add `factor` times terms[at : at + 4] to the same of `sums` as one vector, which numba does not find."""
+def add_four(typing_context: Any, sums: Any, at: Any, terms: Any, start: Any, factor: Any) -> Any:
+    """Add `factor` times terms[start : start + 4] to sums[at : at + 4] as one vector; numba would not."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, source = (
-            _four(context, builder, signature.args[k], arguments[k], arguments[2]) for k in (0, 1)
-        )
-        term = builder.fmul(builder.load(source, align=8), _repeat(builder, arguments[3]), flags=["contract"])
+        target, source = (_four(context, builder, signature.args[k], *arguments[k : k + 2]) for k in (0, 2))
+        term = builder.fmul(builder.load(source, align=8), _repeat(builder, arguments[4]), flags=["contract"])
         builder.store(builder.fadd(builder.load(target, align=8), term, flags=["contract"]), target, align=8)
 
-    return types.void(sums, terms, types.int64, types.float64), generate
+    return types.void(sums, types.int64, terms, types.int64, types.float64), generate
 
 
 @intrinsic

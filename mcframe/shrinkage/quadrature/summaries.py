@@ -5,14 +5,26 @@ error would pass the tolerance the result is NaN, for the caller to replace by d
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numpy.typing import NDArray
 
 from mcframe.jit import jit
 from mcframe.shrinkage.arrays import aligned_zeros
 from mcframe.shrinkage.family import Array
-from mcframe.shrinkage.quadrature.cells import BEYOND, BLOCK, TERMS, locate, polynomial
+from mcframe.shrinkage.quadrature.cells import (
+    BEYOND,
+    BLOCK,
+    RUN,
+    TERMS,
+    Located,
+    locate,
+    locate_run,
+    new_located,
+    polynomial,
+)
 from mcframe.shrinkage.quadrature.likelihood import END, LARGEST, SCALE, SHARE, X
 from mcframe.shrinkage.quadrature.local import SHRINKAGE, WEIGHT
 from mcframe.shrinkage.quadrature.simd import add_four
@@ -30,9 +42,19 @@ _HELD = TERMS + 4
 _MANY = 128
 
 
-def new_buffer() -> Array:
-    """Allocate the scratch space `mixed`."""
-    return aligned_zeros(max(SLICES * _HELD, (BEYOND + 1) * SIZE))
+class Buffer(NamedTuple):
+    """Scratch space."""
+
+    mixed: Array
+    errors: Array  # of each block
+    located: Located
+
+
+def new_buffer() -> Buffer:
+    """Allocate scratch space."""
+    return Buffer(
+        aligned_zeros(max(SLICES * _HELD, (BEYOND + 1) * SIZE)), np.empty(BEYOND + 1), new_located()
+    )
 
 
 @jit(inline=True, bare=True)
@@ -45,41 +67,60 @@ def slice_end(components: Array, start: int, end: int) -> int:
 
 
 @jit(inline=True, bare=True, fast=True)
-def _mix(rows: Rows, components: Array, summary: int, cell: int, mixed: Array, size: int) -> float:
-    """Sum `size` coefficients from `cell` on into `mixed`, and return the sum of the shares."""
-    for j in range(size):
-        mixed[j] = 0.0
-    block, error, total = cell // BLOCK, 0.0, 0.0
-    for k in range(len(components) if block < BEYOND else 0):
-        row, share = find_row(rows, components[k, X], 1 << block), components[k, SHARE]
-        source = rows.summary[row, summary][cell * TERMS :]
-        for j in range(0, size, 4):
-            add_four(mixed, source, j, share)
-        error, total = error + abs(share) * rows.error[row, summary, block], total + share
-    if block == BEYOND or error > TOLERANCE * (total + 0.05):
-        for j in range(size):
-            mixed[j] = math.nan
+def _mix(
+    rows: Rows,
+    components: Array,
+    summary: int,
+    blocks: int,
+    part: tuple[int, int, int],
+    mixed: Array,
+    errors: Array,
+) -> float:
+    """Sum the components' polynomials in some blocks, and return the sum of their shares.
+
+    `part` says which coefficients: from where in a block, how many, and how far apart in `mixed` blocks lie.
+    """
+    (first, size, stride), total = part, 0.0
+    low, high = trailing_zeros(blocks), 64 - leading_zeros(blocks)
+    for block in range(low, high):
+        errors[block] = math.inf if block == BEYOND else 0.0
+        for j in range(size if blocks >> block & 1 else 0):
+            mixed[np.uint64(block * stride + j)] = 0.0
+    for k in range(len(components)):
+        row, share = find_row(rows, components[k, X], blocks), components[k, SHARE]
+        source, error, total = rows.summary[row, summary], rows.error[row, summary], total + share
+        for block in range(low, min(high, BEYOND)):
+            if blocks >> block & 1:
+                for j in range(0, size, 4):
+                    add_four(mixed, block * stride + j, source, block * SIZE + first + j, share)
+                errors[np.uint64(block)] += abs(share) * error[np.uint64(block)]
+    for block in range(low, high):
+        for j in range(size if errors[block] > TOLERANCE * (total + 0.05) else 0):
+            mixed[np.uint64(block * stride + j)] = math.nan
     return total
 
 
 @jit(bare=True, fast=True)
 def average(
-    rows: Rows, components: Array, results: Array, y: Array, summary: int, mixed: Array, out: Array
+    rows: Rows, components: Array, results: Array, y: Array, summary: int, buffer: Buffer, out: Array
 ) -> bool:
     """Add the posterior mean of a summary to `out`. Return whether it is complete, with no NaN."""
-    start, check = 0, 0.0
+    start, check, (mixed, errors, located) = 0, 0.0, buffer
     for r in range(len(y)):
-        values, sums, end = y[r], out[r], int(results[r, END])
+        end = int(results[r, END])
         while start < end:
-            stop, scale, ready = slice_end(components, start, end), components[start, SCALE], 0
-            for i in range(values.size):
-                cell, t = locate(abs(values[i]) * scale)
-                block = np.int64(cell) // BLOCK
-                if not ready >> block & 1:
-                    _mix(rows, components[start:stop], summary, block * BLOCK, mixed[block * SIZE :], SIZE)
-                    ready, check = ready | 1 << block, check + mixed[block * SIZE]
-                sums[i] += polynomial(mixed, cell * np.uint64(TERMS), t)
+            stop, ready = slice_end(components, start, end), 0
+            for first in range(0, y.shape[1], RUN):
+                values, sums = y[r][first : first + RUN], out[r][first:]
+                missing = locate_run(values, components[start, SCALE], located) & ~ready
+                if missing:
+                    _mix(rows, components[start:stop], summary, missing, (0, SIZE, SIZE), mixed, errors)
+                    ready |= missing
+                for i in range(values.size):
+                    sums[i] += polynomial(mixed, located.cells[i] * np.uint64(TERMS), located.places[i])
             start = stop
+        for value in out[r]:
+            check += value
     return not math.isnan(check)
 
 
@@ -105,29 +146,33 @@ def spread(rows: Rows, components: Array, results: Array, y: Array, shrinkage: A
 
 
 @jit(inline=True, bare=True, fast=True)
-def _weight(rows: Rows, components: Array, rough: int, size: float, mixed: Array) -> float:
+def _weight(rows: Rows, components: Array, rough: int, size: float, buffer: Buffer) -> float:
     """Return the weight at |y| = `size`. A slice's polynomial is held for as long as it stays in its cell."""
     start, at, weight, total = 0, 0, 0.0, 0.0
     while start < len(components):
-        held = mixed[at:]
+        held = buffer.mixed[at:]
         (cell, t), stop = locate(size * components[start, SCALE]), int(held[_STOP])
         if held[_CELL] != cell:
             middle = (start + stop) // 2
             part = components[middle : middle + 1] if rough else components[start:stop]
-            held[_CELL], held[_TOTAL] = cell, _mix(rows, part, WEIGHT, np.int64(cell), held, TERMS)
+            block, within = divmod(np.int64(cell), BLOCK)
+            held[_CELL] = cell
+            held[_TOTAL] = _mix(
+                rows, part, WEIGHT, 1 << block, (within * TERMS, TERMS, 0), held, buffer.errors
+            )
         weight, total = weight + polynomial(held, np.uint64(0), t), total + held[_TOTAL]
         start, at = stop, at + _HELD
     return weight / total
 
 
 @jit(inline=True, bare=True, fast=True)
-def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
+def _cut(rows: Rows, components: Array, top: float, buffer: Buffer) -> float:
     """Return the |y| at which the weight is 1/2, or else `top` or −1; NaN if the table cannot tell.
 
     This is the secant method on the log odds against y², which are nearly linear, kept within a bracket.
     Among many components, the middle one of each slice first finds the root roughly.
     """
-    start, end, mode = 0, 0, 0
+    start, end, mode, mixed = 0, 0, 0, buffer.mixed
     while start < len(components):
         stop = slice_end(components, start, len(components))
         middle = (start + stop) // 2
@@ -140,7 +185,7 @@ def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
             mixed[at + _CELL] = -1
         low, high, cut, previous, previous_odds = -1.0, math.inf, max(cut, 0.0), 0.0, 0.0
         for attempt in range(200):
-            weight = _weight(rows, components, rough, cut, mixed)
+            weight = _weight(rows, components, rough, cut, buffer)
             if math.isnan(weight):
                 return math.nan
             low, high = (low, cut) if weight > 0.5 else (cut, high)
@@ -163,7 +208,13 @@ def _cut(rows: Rows, components: Array, top: float, mixed: Array) -> float:
 
 @jit(bare=True, fast=True)
 def decide(
-    rows: Rows, components: Array, results: Array, y: Array, mixed: Array, cuts: Array, out: NDArray[np.bool_]
+    rows: Rows,
+    components: Array,
+    results: Array,
+    y: Array,
+    buffer: Buffer,
+    cuts: Array,
+    out: NDArray[np.bool_],
 ) -> None:
     """Reject where the weight exceeds 1/2. It rises with |y|, so one root for each replicate settles that.
 
@@ -173,7 +224,7 @@ def decide(
     for r in range(len(y)):
         first, end, values, rejected = end, int(results[r, END]), y[r], out[r]
         cut = cuts[r] = (
-            _cut(rows, components[first:end], results[r, LARGEST], mixed) if end > first else math.nan
+            _cut(rows, components[first:end], results[r, LARGEST], buffer) if end > first else math.nan
         )
         for i in range(values.size):
             rejected[i] = abs(values[i]) > cut
