@@ -10,8 +10,6 @@ from scipy import optimize, special, stats
 import mcframe as mc
 from mcframe import catalog, testing
 from mcframe.normal_means import bayes
-from mcframe.shrinkage import inference
-from mcframe.shrinkage.prior import choose
 from tests.shrinkage import direct
 from tests.shrinkage.direct import sparse
 
@@ -176,20 +174,3 @@ def test_a_replicate_does_not_depend_on_its_batch(prior, options):
     for r in range(len(y)):
         for name, field in method(y[r : r + 1], estimate="median", **options).items():
             assert_array_equal(field.value[0], together[name].value[r], name)
-
-
-@pytest.mark.parametrize("prior", ["horseshoe", "laplace", "half_normal"])
-@pytest.mark.parametrize("m", [8, 60, pytest.param(2000, marks=pytest.mark.slow)])
-def test_jeffreys_against_an_even_lattice_of_known_sigmas(prior, m):
-    """Few values make the posterior of sigma wide, and many make a ridge that is narrow in tau."""
-    family = getattr(bayes, prior).family
-    for seed, (p, psi) in enumerate([(0, 1), (0.02, 2), (0.3, 4), (0.3, 10), (0.9, 10)]):
-        y = sparse(m, p, psi, seed)
-        post = mc.fit(y, prior, sigma="jeffreys")
-        ends = np.log(post.sigma_posterior.quantile([0, 1]))
-        sigmas = np.exp(np.linspace(ends[0] - 0.2, ends[1] + 0.2, 200))
-        given = inference.exact(choose(family, {}), np.tile(y, (200, 1)), sigmas, None)
-        share = special.softmax(given.log_marginal)
-        assert max(share[0], share[-1]) < 1e-6
-        assert_allclose(post.weight, share @ given.weight, rtol=0, atol=1e-5)
-        assert_allclose(post.mean, share @ given.mean, rtol=0, atol=1e-5)

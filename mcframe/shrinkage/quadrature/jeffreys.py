@@ -89,7 +89,7 @@ def _scan(
     span = slices[_LOG_SCALE, right] - slices[_LOG_SCALE, left]
     shift = slices[_PEAK, right] - slices[_PEAK, left]  # along a ridge, tau moves as 1 / sigma does
     if slices[_AT, right] - slices[_AT, left] <= _SCAN and abs(shift) <= abs(span) + 2:
-        step = max(slices[_STEP, left], slices[_STEP, right])
+        step = max(slices[_STEP, left], slices[_STEP, right], 1 / 16)  # a finer climb would fill many rows
         peak = slices[_PEAK, left] + shift * (log_scale - slices[_LOG_SCALE, left]) / span
         start = np.ceil(peak / step) * step
         return start, start, step, likelihood.WIDEST
@@ -195,6 +195,7 @@ def _survey(y: Array, top: float) -> tuple[float, float, float, float]:
     centre += min(max(noise - _STRETCH * math.sinh(node) - centre, -0.3), 0.3)
     # The others lie among the data's magnitudes.
     low = math.asinh(min(math.log(np.int64(least).view(np.float64)) - centre, 0) / _STRETCH)
+    low = max(low, math.asinh((math.log(top) - math.log(LARGEST_Z) - centre) / _STRETCH) + 2 * step)
     high = max(math.asinh((math.log(top) - 1 - centre) / _STRETCH), node + step, 0)
     return centre, np.floor(low / step) * step, np.ceil(high / step) * step, step
 

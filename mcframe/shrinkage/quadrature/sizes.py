@@ -124,8 +124,13 @@ class SizeMixture(Mixture):
 
     def counts(self, r: int, scale: float) -> Counts:
         """Return the posterior of which coordinates are signals, for one replicate given sigma."""
-        slab = self._exact(r, 1.0, slice(None), scale)[local.LOG_MARGINAL]
-        return self._counts(slab[None], self.y[r, None] * scale, 1.0 if self.se is None else self.se[r, None])
+        slab = self._completed(
+            *self._average(
+                local.LOG_MARGINAL, np.array([[1.0, scale, 1.0]]), np.ones((1, 4)), self.y[r, None]
+            ),
+            lambda _, index: self._exact(r, 1.0, index, scale)[local.LOG_MARGINAL],
+        )
+        return self._counts(slab, self.y[r, None] * scale, 1.0 if self.se is None else self.se[r, None])
 
     def _counts(self, log_slab: Array, z: Array, se: Any) -> Counts:
         log_null = -0.5 * ((z / se) ** 2 + math.log(2 * math.pi)) - np.log(se)

@@ -66,11 +66,12 @@ def integrate(
     first = last = NODES // 2  # the scan fills old_xs[first:last], downward and then upward
     while first > 0 and last < NODES:
         floor = max(best, rival) - depth
+        edge = min(floor, best - _OWN_DEPTH)
         if first == last:
             first, k, x = first - 1, first - 1, high
-        elif last - first < 3 or old_xs[first] > low or old_logs[first] > min(floor, old_logs[first + 1]):
+        elif last - first < 3 or old_xs[first] > low or old_logs[first] > min(edge, old_logs[first + 1]):
             first, k, x = first - 1, first - 1, old_xs[first] - step
-        elif old_logs[last - 1] > min(floor, old_logs[last - 2]):
+        elif old_logs[last - 1] > min(edge, old_logs[last - 2]):
             last, k, x = last + 1, last, old_xs[last - 1] + step
         else:
             break
@@ -78,6 +79,8 @@ def integrate(
         if math.isnan(old_logs[k]):
             return 0, math.nan
         best = max(best, old_logs[k])
+    if first == 0 or last == NODES:
+        return 0, math.nan
     n = last - first
     for k in range(n):
         xs[k], logs[k] = old_xs[first + k], old_logs[first + k]
@@ -113,18 +116,18 @@ def integrate(
                 for k in range(n):
                     logs[k] = old_logs[k] * (1 / total)
                 return n, best + math.log(total * step)
-        if n + 2 * matters > NODES:
-            return 0, math.nan
-        # Insert the midpoints, moving the nodes up from the far end.
+        # Fill the gaps beside marked nodes, moving the nodes up from the far end. Most take one midpoint.
         step, added = step / 2, 0
         for k in range(n - 1):
-            added += old_xs[k] + old_xs[k + 1] > 0
+            added += int((xs[k + 1] - xs[k]) * (1 / step)) - 1 if old_xs[k] + old_xs[k + 1] > 0 else 0
+        if n + added > NODES:
+            return 0, math.nan
         top, n = n - 1, n + added
         for k in range(top, 0, -1):
-            xs[k + added], logs[k + added] = xs[k], logs[k]
-            if old_xs[k] + old_xs[k - 1] > 0:
-                added -= 1
-                x = xs[k - 1] + step
+            x = xs[k]
+            xs[k + added], logs[k + added] = x, logs[k]
+            while old_xs[k] + old_xs[k - 1] > 0 and x - step > xs[k - 1]:
+                added, x = added - 1, x - step
                 value = f(state, x, floor)
                 if math.isnan(value):
                     return 0, math.nan
