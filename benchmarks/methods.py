@@ -47,8 +47,19 @@ def rows() -> Iterator[Row]:
     for word in ("truncated", "inverse_gamma", "mmle", "mle", 0.1):
         yield row(f"horseshoe, tau = {word}", 2, {"use": "horseshoe", "tau": word})
     yield row("dirichlet_laplace, a = uniform", 2, {"use": "dirichlet_laplace", "a": "uniform"})
-    for name in ("horseshoe", "laplace"):
+    for name in catalog.PRIORS:
         yield row(f"{name}, Jeffreys' σ", 20, {"use": name, "sigma": "jeffreys"})
+    for name in ("horseshoe", "laplace"):
+        method = {"use": name, "sigma": "jeffreys"}
+        yield row(f"{name}, Jeffreys' σ, scored by its mean", None, method, ("squared_error",))
+    for name, key, word in [
+        ("horseshoe", "tau", "mmle"),
+        ("horseshoe", "estimate", "median"),
+        ("point_mass", "size", "complexity"),
+    ]:
+        metric = "squared_error" if key == "estimate" else "mp"
+        method = {"use": name, "sigma": "jeffreys", key: word}
+        yield row(f"{name}, Jeffreys' σ, {key} = {word}", None, method, (metric,))
     for size in ("complexity", "binomial"):
         yield row(f"point_mass, size = {size}", 20, {"use": "point_mass", "size": size})
     for name in ("horseshoe", "laplace", "point_mass"):

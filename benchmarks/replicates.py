@@ -26,6 +26,13 @@ def rows() -> Iterator[Row]:
     for m, target in (10, None), (200, 3.5), (10**4, 2), (10**6, 2), (10**7, 2):
         cost = draws(m, WIDE, horseshoe, 1e7 if m == 10 else 2e8)
         yield Row(f"horseshoe, m = {m:,}, p from 1e-5 to 0.9", cost, unit, at_most=target)
+    for name, options in [
+        ("horseshoe", 'sigma = "jeffreys"'),
+        ("laplace", 'sigma = "jeffreys"'),
+        ("point_mass", 'size = "complexity"'),
+    ]:
+        cost = draws(200, PAPER, f"{name} = {{ {options} }}", 2e7) / alone
+        yield Row(f"{name}, {options}, m = 200", cost, "× horseshoe", at_most=20)
     for rule in ("oracle", "bh", "bonferroni"):
         copies = "\n".join(f'{rule}{n} = {{ use = "{rule}" }}' for n in range(4))
         added = (draws(200, PAPER, f"{horseshoe}\n{copies}") - alone) / 4

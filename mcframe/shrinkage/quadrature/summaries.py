@@ -81,7 +81,7 @@ def _mix(
     `part` says which coefficients: from where in a block, how many, and how far apart in `mixed` blocks lie.
     """
     (first, size, stride), total = part, 0.0
-    low, high = trailing_zeros(blocks), 64 - leading_zeros(blocks)
+    low, high = int(trailing_zeros(blocks)), 64 - leading_zeros(blocks)
     for block in range(low, high):
         errors[block] = math.inf if block == BEYOND else 0.0
         for j in range(size if blocks >> block & 1 else 0):

@@ -75,20 +75,25 @@ class SyncedStore(LocalStore):
         await asyncio.to_thread(self.set_sync, key, value)
 
 
+def is_taken(store: Path) -> bool:
+    """Say whether anything but an empty folder is there."""
+    return store.exists() and (not store.is_dir() or any(store.iterdir()))
+
+
 class Claim:
     """The right to write a store. A new one is built in `folder`, which is hidden until `publish`."""
 
     def __init__(self, store: Path) -> None:
         self.store = store.resolve()
         self._hidden = self.store.with_name(f".{self.store.name}{PARTIAL}")
-        self.is_new = not self._is_taken()
+        self.is_new = not is_taken(self.store)
         self.folder = self._hidden if self.is_new else self.store
         self._made = [folder for folder in self.store.parents if not folder.exists()]
         self._lock = filelock.FileLock(self.folder / LOCK, blocking=False, fallback_to_soft=False)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
-            if self.is_new and self._is_taken():  # another run has just published it
+            if self.is_new and is_taken(self.store):  # another run has just published it
                 self.discard()
                 raise filelock.Timeout(str(store))
             if self.is_new:
@@ -103,9 +108,6 @@ class Claim:
         except OSError as error:
             self._lock.release()
             raise InputError(f"cannot write to {store}: {error.strerror}") from None
-
-    def _is_taken(self) -> bool:
-        return self.store.exists() and (not self.store.is_dir() or any(self.store.iterdir()))
 
     def publish(self) -> None:
         self.folder.rename(self.store)

@@ -32,7 +32,7 @@ and where the method failed (False if nowhere)."""
 def writing(path: Path, spec: Spec, grid: Grid, recompute: Collection[str]) -> Iterator["Writer"]:
     """Lock a store, or create it. A new one is removed again if the study is refused."""
     definitions = Definitions.of(spec)
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    if files.is_taken(path):
         ledger.read(path)  # refuses what is not a store, before a lock is left in it
     claim = files.Claim(path)
     try:
@@ -250,7 +250,7 @@ class Writer:
         for path in self._claim.store.glob(f"*/*{files.PARTIAL}"):
             files.remove(path)
         self.ledger.seal = None
-        self._commit()
+        self._commit()  # the checksum is of the files as this leaves them
         self.ledger.seal = self._checksum(), failed
         self._commit()
 

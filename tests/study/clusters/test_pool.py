@@ -207,6 +207,15 @@ def test_a_client_is_left_as_it_was_and_late_workers_get_the_job(client, tmp_pat
     assert client.submit(abs, -1).result() == 1
 
 
+def test_a_study_on_a_client_gives_the_same_numbers(client, tmp_path):
+    data = {"model": "two_groups", "m": 50, "p": [0.05, 0.3], "psi": 3}
+    study = mcframe.Study(seed=2, replicates=40, metrics=["mp"], data=data, methods={"bh": {}})
+    theirs = study.run(tmp_path / "client.zarr", client=client, quiet=True)
+    assert theirs.mp.notnull().all()
+    assert theirs.mp.equals(study.run(tmp_path / "own.zarr", workers=1, quiet=True).mp)
+    assert client.submit(abs, -1).result() == 1
+
+
 def test_a_run_without_workers_says_what_it_waits_for(client):
     client.cluster.scale(0)
     said = []
