@@ -135,14 +135,20 @@ def _too_coarse(lattice: Array, n: int) -> bool:
 
     It may show at a period of two nodes. It is also likely wherever the nodes of some mass lie far apart in
     log sigma: a normal density is bounded only within π/4 of the real line, so a step h leaves about a tenth
-    of exp(−π² / 2h).
+    of exp(−π² / 2h). Where the log density is straight, as along a ridge, it leaves far less.
     """
-    xs, shares, alternating, stretched = lattice[0], lattice[1], 0.0, 0.0
-    for k in range(1, n - 1):
+    xs, shares, places, heights = lattice[0], lattice[1], lattice[2], lattice[3]
+    for k in range(n):
         growth = exp(xs[k])
-        step = _STRETCH / 2 * (growth + 1 / growth) * min(xs[k] - xs[k - 1], xs[k + 1] - xs[k])
+        places[k] = _STRETCH / 2 * (growth - 1 / growth)
+        heights[k] = elementary.log(shares[k] / (growth + 1 / growth) + 1e-300)
+    alternating, stretched = 0.0, 0.0
+    for k in range(1, n - 1):
+        left, right = places[k] - places[k - 1], places[k + 1] - places[k]
+        turn = (heights[k + 1] - heights[k]) / right - (heights[k] - heights[k - 1]) / left
+        step = math.sqrt(left * right)
         alternating += shares[k] if k % 2 else -shares[k]
-        stretched += shares[k] * exp(-(math.pi**2) / 2 / step)
+        stretched += shares[k] * min(0.3 + 3 * abs(turn) / step, 1.0) * exp(-(math.pi**2) / 2 / step)
     return alternating**2 > math.exp(-_DIGITS) or stretched > 5e-5
 
 
