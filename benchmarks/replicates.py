@@ -31,7 +31,7 @@ def rows() -> Iterator[Row]:
         ("laplace", 'sigma = "jeffreys"'),
         ("point_mass", 'size = "complexity"'),
     ]:
-        cost = draws(200, PAPER, f"{name} = {{ {options} }}", 2e7) / alone
+        cost = draws(200, PAPER, f"{name} = {{ {options} }}", 3e7) / draws(200, PAPER, horseshoe)
         yield Row(f"{name}, {options}, m = 200", cost, "× horseshoe", at_most=20)
     for rule in ("oracle", "bh", "bonferroni"):
         copies = "\n".join(f'{rule}{n} = {{ use = "{rule}" }}' for n in range(4))

@@ -45,7 +45,7 @@ class Priors(NamedTuple):
 
 @jit
 def _in_fours(components: Array) -> tuple[Array, NDArray[np.intp]]:
-    """Drop negligible components, pad each slice with shareless copies of its last, and say where each ends."""
+    """Drop negligible components, pad each slice with shareless copies of its last, and give their ends."""
     kept, ends = np.empty((4 * len(components), 3)), np.empty(len(components), np.intp)
     start = n = slices = 0
     while start < len(components):
